@@ -1,0 +1,58 @@
+//! PNG, WebP, BMP, GIF and most TIFFs, through the `image` crate.
+
+use std::{
+    error::Error,
+    io::{self, Cursor, ErrorKind},
+    iter,
+};
+
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+
+use super::{ColourSpace, Exif, Fault, Header, Pixels};
+use crate::photo::MAX_PIXELS;
+
+pub(super) fn read_header(bytes: &[u8], format: ImageFormat) -> Result<Header, Fault> {
+    let mut decoder = open(bytes, format)?;
+    let (width, height) = decoder.dimensions();
+    // Metadata that cannot be read is no reason to refuse the pixels.
+    let exif =
+        decoder.exif_metadata().ok().flatten().map(|block| Exif::parse(&block)).unwrap_or_default();
+    Ok(Header::new(
+        width,
+        height,
+        &exif,
+        ColourSpace::from_icc(decoder.icc_profile().ok().flatten()),
+    ))
+}
+
+pub(super) fn decode(bytes: &[u8], format: ImageFormat) -> Result<Pixels, Fault> {
+    let image = DynamicImage::from_decoder(open(bytes, format)?)?;
+    Ok(if image.color().has_alpha() {
+        Pixels::from_rgba(image.width(), image.height(), &image.into_rgba8())
+    } else {
+        Pixels::from_image(image.into_rgb8())
+    })
+}
+
+fn open(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, Fault> {
+    let mut limits = Limits::default();
+    // The default would refuse a large scan. This holds 16-bit RGBA at the pixel limit.
+    limits.max_alloc = Some(MAX_PIXELS * 8);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    reader.limits(limits);
+    Ok(reader.into_decoder()?)
+}
+
+impl From<ImageError> for Fault {
+    fn from(error: ImageError) -> Self {
+        let causes = || iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
+        let ends_early = causes()
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .any(|io| io.kind() == ErrorKind::UnexpectedEof);
+        match error {
+            _ if ends_early => Self::EndsEarly,
+            ImageError::Unsupported(_) | ImageError::Limits(_) => Self::unsupported(&error),
+            _ => Self::damaged(causes().last().unwrap_or(&error)),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! From a file's bytes to upright sRGB pixels.
+
+mod capture;
+mod codec;
+mod colour;
+mod exif;
+pub(crate) mod file;
+pub(crate) mod format;
+mod orientation;
+mod pixels;
+
+use std::{fmt, path::Path};
+
+use anyhow::{Result, ensure};
+
+pub use capture::Capture;
+pub use file::MAX_FILE_BYTES;
+pub use pixels::Pixels;
+
+use crate::Rect;
+use codec::Header;
+use format::Format;
+
+/// Larger photos are refused from their header, before memory is taken for their pixels.
+pub const MAX_MEGAPIXELS: u32 = 256;
+
+const MAX_PIXELS: u64 = MAX_MEGAPIXELS as u64 * 1_000_000;
+
+/// A photo whose header has been read. Damage further in shows only when it is decoded.
+///
+/// Errors give the cause alone, such as "the JPEG ends early"; the caller names the file.
+pub struct Photo {
+    bytes: Vec<u8>,
+    format: Format,
+    header: Header,
+}
+
+impl Photo {
+    /// Reads a photo from a file. What is not a photo is refused after its first few bytes.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::from_bytes(file::read(path)?)
+    }
+
+    /// Takes the contents of a photo file, in any format that is read.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        let format = Format::of(&bytes)?;
+        let header = codec::read_header(format, &bytes)?;
+        let pixels = u64::from(header.width) * u64::from(header.height);
+        ensure!(pixels > 0, "the {format} has no pixels");
+        ensure!(
+            pixels <= MAX_PIXELS,
+            "the photo has {} megapixels, and the limit is {MAX_MEGAPIXELS}",
+            pixels.div_ceil(1_000_000)
+        );
+        Ok(Self { bytes, format, header })
+    }
+
+    /// The width of the upright photo, in pixels.
+    pub fn width(&self) -> u32 {
+        self.header.orientation.turn_size(self.header.width, self.header.height).0
+    }
+
+    /// The height of the upright photo, in pixels.
+    pub fn height(&self) -> u32 {
+        self.header.orientation.turn_size(self.header.width, self.header.height).1
+    }
+
+    /// The file's contents, unchanged.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The turn that sets the stored pixels upright, numbered 1 to 8 as in EXIF.
+    pub fn orientation(&self) -> u8 {
+        self.header.orientation.to_exif()
+    }
+
+    /// When and where the photo was taken, as far as the camera recorded it.
+    pub fn capture(&self) -> Capture {
+        self.header.capture.clone()
+    }
+
+    /// The whole photo, with at least `scale` (0 to 1) of its full width and height.
+    ///
+    /// A JPEG comes at the cheapest size that is enough; other formats always come at full size.
+    pub fn decode(&self, scale: f32) -> Result<Pixels> {
+        Ok(self.finish(codec::decode(self.format, &self.bytes, scale)?.pixels))
+    }
+
+    /// Each region of the upright photo, resampled to `width` by `height` as [`Pixels::resample`] does it.
+    ///
+    /// The photo is decoded once, at the smallest scale that gives every view all the detail it can hold.
+    pub fn views(&self, regions: &[Rect], width: u32, height: u32) -> Result<Vec<Pixels>> {
+        let Header { orientation, width: stored_width, height: stored_height, .. } = self.header;
+        let (width, height) = orientation.turn_size(width, height);
+        let stored_regions: Vec<Rect> = regions
+            .iter()
+            .map(|&region| orientation.to_stored(region, stored_width, stored_height))
+            .map(|region| region.clamped(stored_width, stored_height))
+            .collect();
+        let scale = stored_regions
+            .iter()
+            .flat_map(|region| [width as f32 / region.width(), height as f32 / region.height()])
+            .fold(0.0, f32::max);
+
+        let decoded = codec::decode(self.format, &self.bytes, scale)?;
+        let view = |region: Rect| {
+            let region = <[f32; 4]>::from(region).map(|edge| edge * decoded.scale).into();
+            self.finish(decoded.pixels.resample(region, width, height))
+        };
+        Ok(stored_regions.into_iter().map(view).collect())
+    }
+
+    /// Makes stored pixels sRGB and upright. It costs by the pixel, so it comes after shrinking.
+    fn finish(&self, stored: Pixels) -> Pixels {
+        self.header.orientation.apply(self.header.colour.to_srgb(stored))
+    }
+}
+
+impl fmt::Debug for Photo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Photo({}, {} x {})", self.format, self.width(), self.height())
+    }
+}
