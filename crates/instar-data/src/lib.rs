@@ -1,9 +1,13 @@
 //! Photos and labelled sets, as people really save them. This crate knows nothing of networks.
 
+mod labels;
 mod photo;
 mod rect;
 mod walk;
 
+pub use labels::{
+    Label, LabelledBox, LabelledPhoto, LabelledSet, Layout, Problem, Split, assign_splits,
+};
 pub use photo::{Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels};
 pub use rect::Rect;
 pub use walk::{find_photos, is_litter};

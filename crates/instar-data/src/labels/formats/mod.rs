@@ -1,0 +1,12 @@
+//! One reader a format. Each writes what the files say into a draft, and leaves the checks to it.
+
+pub mod coco;
+mod columns;
+pub mod folders;
+mod json;
+pub mod label_studio;
+pub mod lists;
+pub mod table;
+pub mod voc;
+pub mod yolo;
+mod yolo_yaml;
