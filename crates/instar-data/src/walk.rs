@@ -14,7 +14,8 @@ use crate::photo::{
     format::{self, Format},
 };
 
-/// What Windows, macOS, Linux and network drives leave behind without hiding it under a leading dot.
+/// What Windows, macOS, Linux and network drives leave behind without hiding it under a leading
+/// dot.
 const LITTER: &[&str] = &[
     "#recycle",
     "#snapshot",
@@ -36,10 +37,12 @@ pub fn is_litter(name: &OsStr) -> bool {
         || LITTER.iter().any(|litter| name.eq_ignore_ascii_case(litter))
 }
 
-/// Every photo in and under `folder`, depth first and sorted by name, following links and skipping litter.
+/// Every photo in and under `folder`, depth first and sorted by name, following links and skipping
+/// litter.
 ///
-/// A file counts if its extension or its first bytes are a photo's. So damaged photos and camera RAW files are among
-/// them, to be reported when they fail to open. What cannot be looked into comes as an error, and the walk goes on.
+/// A file counts if its extension or its first bytes are a photo's. So damaged photos and camera
+/// RAW files are among them, to be reported when they fail to open. What cannot be looked into
+/// comes as an error, and the walk goes on.
 pub fn find_photos(
     folder: &Path,
 ) -> impl Iterator<Item = Result<PathBuf, (PathBuf, anyhow::Error)>> + use<> {

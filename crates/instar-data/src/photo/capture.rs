@@ -1,10 +1,11 @@
 //! When and where a photo was taken.
 
-use exif::{DateTime, Tag, Value};
+use exif::{DateTime, Rational, SRational, Tag, Value};
 
 use super::exif::Exif;
 
-/// When and where a photo was taken. What the camera did not record, or recorded as nonsense, is `None`.
+/// When and where a photo was taken. What the camera did not record, or recorded as nonsense, is
+/// `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Capture {
     /// The camera's local time in ISO 8601, with its offset from UTC if that was recorded.
@@ -54,11 +55,13 @@ fn position(exif: &Exif) -> Option<(f64, f64)> {
 }
 
 fn degrees(exif: &Exif, angle: Tag, hemisphere: Tag) -> Option<f64> {
-    let Value::Rational(parts) = exif.value(angle)? else { return None };
-    let degrees: f64 = parts
-        .iter()
-        .zip([1.0, 60.0, 3600.0])
-        .map(|(part, per_degree)| part.to_f64() / per_degree)
-        .sum();
-    Some(if matches!(exif.text(hemisphere), Some(b"S" | b"W")) { -degrees } else { degrees })
+    let parts: Vec<f64> = match exif.value(angle)? {
+        Value::Rational(parts) => parts.iter().map(Rational::to_f64).collect(),
+        // Against the standard, but some Android phones write it.
+        Value::SRational(parts) => parts.iter().map(SRational::to_f64).collect(),
+        _ => return None,
+    };
+    let degrees: f64 =
+        parts.iter().zip([1.0, 60.0, 3600.0]).map(|(part, per_degree)| part / per_degree).sum();
+    Some(if matches!(exif.text(hemisphere), Some(b"S" | b"W")) { -degrees.abs() } else { degrees })
 }

@@ -9,11 +9,13 @@ use moxcms::{
 
 use super::{Pixels, codec::catch_panic};
 
-/// Preparing a conversion costs more than running it on a view, and a folder holds few different profiles.
+/// Preparing a conversion costs more than running it on a view, and a folder holds few different
+/// profiles.
 static RECENT: Mutex<Vec<(ColourSpace, Option<Conversion>)>> = Mutex::new(Vec::new());
 const MAX_RECENT: usize = 16;
 
-/// What a file says that its numbers mean. A description that cannot be used counts as none, as in a browser.
+/// What a file says that its numbers mean. A description that cannot be used counts as none, as in
+/// a browser.
 #[derive(Clone, Default, PartialEq)]
 pub(super) enum ColourSpace {
     #[default]
@@ -45,7 +47,8 @@ impl ColourSpace {
         Pixels { rgb: converted.unwrap_or(pixels.rgb), ..pixels }
     }
 
-    /// Converts amounts of cyan, magenta, yellow and black ink. [`Self::to_srgb`] leaves the result as it is.
+    /// Converts amounts of cyan, magenta, yellow and black ink. [`Self::to_srgb`] leaves the result
+    /// as it is.
     pub(super) fn inks_to_rgb(&self, cmyk: &[u8]) -> Vec<u8> {
         let ideal_inks = |&[cyan, magenta, yellow, black]: &[u8; 4]| {
             [cyan, magenta, yellow]
@@ -128,7 +131,8 @@ impl Conversion {
     }
 }
 
-/// sRGB profiles come in dozens of spellings, so they are known by their effect on a lattice of colours.
+/// sRGB profiles come in dozens of spellings, so they are known by their effect on a lattice of
+/// colours.
 fn changes_nothing(transform: &Transform8BitExecutor) -> bool {
     let lattice: Vec<u8> =
         (0..216).flat_map(|i| [i / 36, i / 6 % 6, i % 6].map(|step| step * 51)).collect();

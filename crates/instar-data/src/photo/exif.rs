@@ -11,7 +11,7 @@ pub(super) struct Exif(Option<exif::Exif>);
 impl Exif {
     /// Parses a block in TIFF layout, or a TIFF file.
     pub(super) fn parse(block: &[u8]) -> Self {
-        // Some writers carry JPEG's prefix over into WebP and PNG.
+        // Some writers carry JPEG's prefix over into the other formats.
         let block = block.strip_prefix(b"Exif\0\0").unwrap_or(block);
         let parsed = Reader::new().continue_on_error(true).read_raw(block.to_vec());
         Self(parsed.or_else(|error| error.distill_partial_result(drop)).ok())

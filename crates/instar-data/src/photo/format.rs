@@ -1,4 +1,5 @@
-//! Telling what a file is. Content decides; names are only a hint, because browsers and chat apps get them wrong.
+//! Telling what a file is. Content decides; names are only a hint, because browsers and chat apps
+//! get them wrong.
 
 use std::{
     fmt,
@@ -48,7 +49,8 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    /// The format of the file that starts with these bytes, or an error that says what it is instead.
+    /// The format of the file that starts with these bytes, or an error that says what it is
+    /// instead.
     pub(crate) fn of(bytes: &[u8]) -> Result<Self> {
         let start = &bytes[..bytes.len().min(START_BYTES)];
         let holds = |offset: usize, text: &[u8]| {
@@ -62,13 +64,16 @@ impl Format {
 
         Ok(match infer::get(start).map(|kind| (kind.matcher_type(), kind.extension())) {
             Some((_, "avif")) => Self::Avif,
-            // "BM" is all the signature there is, and notes on BMSB start with it too. No text has these zeros.
+            // "BM" is all the signature there is, and notes on BMSB start with it too. No text has
+            // these zeros.
             Some((_, "bmp")) if holds(15, &[0; 3]) => Self::Bmp,
             Some((_, "gif")) => Self::Gif,
             Some((_, "heif")) => Self::Heic,
             Some((_, "jpg")) => Self::Jpeg,
             Some((_, "png")) => Self::Png,
             Some((_, "tif")) => Self::Tiff,
+            // BigTIFF, which `infer` does not know.
+            None if holds(0, b"II+\0") || holds(0, b"MM\0+") => Self::Tiff,
             Some((_, "webp")) => Self::WebP,
             Some((_, "html")) => bail!("this is a web page, not a photo"),
             Some((MatcherType::Video, _)) => bail!("this is a video, not a photo"),

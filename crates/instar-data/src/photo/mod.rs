@@ -26,6 +26,10 @@ pub const MAX_MEGAPIXELS: u32 = 256;
 
 const MAX_PIXELS: u64 = MAX_MEGAPIXELS as u64 * 1_000_000;
 
+/// A view is resampled from at least this many decoded pixels for each of its own, along each side.
+/// Nearer to one, the blocks and aliasing of a JPEG's reduced decode show through.
+const OVERSAMPLING: f32 = 1.5;
+
 /// A photo whose header has been read. Damage further in shows only when it is decoded.
 ///
 /// Errors give the cause alone, such as "the JPEG ends early"; the caller names the file.
@@ -87,9 +91,11 @@ impl Photo {
         Ok(self.finish(codec::decode(self.format, &self.bytes, scale)?.pixels))
     }
 
-    /// Each region of the upright photo, resampled to `width` by `height` as [`Pixels::resample`] does it.
+    /// Each region of the upright photo, resampled to `width` by `height` as [`Pixels::resample`]
+    /// does it.
     ///
-    /// The photo is decoded once, at the smallest scale that gives every view all the detail it can hold.
+    /// The photo is decoded once, at the smallest scale that gives every view all the detail it can
+    /// hold.
     pub fn views(&self, regions: &[Rect], width: u32, height: u32) -> Result<Vec<Pixels>> {
         let Header { orientation, width: stored_width, height: stored_height, .. } = self.header;
         let (width, height) = orientation.turn_size(width, height);
@@ -103,7 +109,7 @@ impl Photo {
             .flat_map(|region| [width as f32 / region.width(), height as f32 / region.height()])
             .fold(0.0, f32::max);
 
-        let decoded = codec::decode(self.format, &self.bytes, scale)?;
+        let decoded = codec::decode(self.format, &self.bytes, scale * OVERSAMPLING)?;
         let view = |region: Rect| {
             let region = <[f32; 4]>::from(region).map(|edge| edge * decoded.scale).into();
             self.finish(decoded.pixels.resample(region, width, height))

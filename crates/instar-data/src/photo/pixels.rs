@@ -23,9 +23,11 @@ pub struct Pixels {
 }
 
 impl Pixels {
-    /// A region stretched to `width` by `height`, like Pillow's antialiased `resize(size, BICUBIC, box=region)`.
+    /// A region stretched to `width` by `height`, like Pillow's antialiased `resize(size, BICUBIC,
+    /// box=region)`.
     ///
-    /// What sticks out of the image is cut off first. A region with no area left gives the nearest pixels.
+    /// What sticks out of the image is cut off first. A region with no area left gives the nearest
+    /// pixels.
     pub fn resample(&self, region: Rect, width: u32, height: u32) -> Self {
         let (left, region_width) = span(region.left, region.right, self.width);
         let (top, region_height) = span(region.top, region.bottom, self.height);

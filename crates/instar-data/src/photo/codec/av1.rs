@@ -1,21 +1,31 @@
 //! The AV1 pictures inside an AVIF, through rav1d.
 
-use heic_rs::{ChromaFormat, MatrixCoefficients, Nclx, Range, hevc::Frame};
+use heic_rs::{ChromaFormat, hevc::Frame};
 use re_rav1d::{Decoder, Error, PixelLayout, PlanarImageComponent, Settings, pixel::YUVRange};
 
-use super::{Fault, heif::Picture};
+use super::{
+    Fault,
+    heif::{Picture, Signal},
+};
 use crate::photo::MAX_PIXELS;
 
 pub(super) fn decode(data: Vec<u8>) -> Result<Picture, Fault> {
     let mut settings = Settings::new();
-    // Photos are decoded side by side already. With one thread, the picture is also ready as soon as it is asked for.
+    // Photos are decoded side by side already. With one thread, the picture is also ready as soon
+    // as it is asked for.
     settings.set_n_threads(1);
+    // Otherwise a file whose end was never written, and is all zeros, decodes without complaint.
+    settings.set_strict_std_compliance(true);
     settings.set_all_layers(false);
     settings.set_frame_size_limit(MAX_PIXELS as u32);
     let mut decoder = Decoder::with_settings(&settings)?;
     decoder.send_data(data, None, None, None)?;
     let picture = decoder.get_picture()?;
-    Ok(Picture { frame: frame(&picture), coding: Some(coding(&picture)) })
+    let signal = Signal {
+        matrix: picture.matrix_coefficients() as u16,
+        full_range: picture.color_range() == YUVRange::Full,
+    };
+    Ok(Picture { frame: frame(&picture), signal })
 }
 
 fn frame(picture: &re_rav1d::Picture) -> Frame {
@@ -52,21 +62,6 @@ fn plane(picture: &re_rav1d::Picture, component: PlanarImageComponent) -> (Vec<u
     match picture.bit_depth() {
         8 => (bytes.iter().copied().map(u16::from).collect(), row_bytes),
         _ => (bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect(), row_bytes / 2),
-    }
-}
-
-/// The matrix and range, which are all that the conversion to RGB needs.
-fn coding(picture: &re_rav1d::Picture) -> Nclx {
-    let matrix_code = picture.matrix_coefficients() as u16;
-    let range = match picture.color_range() {
-        YUVRange::Full => Range::Full,
-        YUVRange::Limited => Range::Limited,
-    };
-    Nclx {
-        matrix: MatrixCoefficients::from_code(matrix_code),
-        matrix_code,
-        range,
-        ..Nclx::default()
     }
 }
 

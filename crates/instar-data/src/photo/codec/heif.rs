@@ -1,30 +1,45 @@
-//! HEIC and AVIF: one container, holding pictures coded in HEVC or in AV1. heic-rs reads the container and HEVC.
+//! HEIC and AVIF: one container, HEIF, holding pictures coded in HEVC or in AV1.
 
 use heic_rs::{
     Brand, Error, MatrixCoefficients, Mirror, Nclx, PixelLayout, Range, Transform, color,
-    context::Context,
-    ftyp::FileType,
-    grid,
-    hevc::{self, Frame},
-    meta, transform,
+    context::Context, ftyp::FileType, grid, hevc::Frame, meta, transform,
 };
 
-use super::{ColourSpace, Exif, Fault, Header, Orientation, Pixels, av1};
+use super::{ColourSpace, Exif, Fault, Header, Orientation, Pixels, av1, hevc};
 use crate::photo::MAX_PIXELS;
 
-/// What encoders mean when they say nothing: full-range BT.601, as in JPEG.
-const USUAL_CODING: Nclx = Nclx {
-    primaries: 1,
-    transfer: 13,
-    matrix: MatrixCoefficients::Bt601,
-    matrix_code: 6,
-    range: Range::Full,
-};
-
-/// Samples in YCbCr, with what the bitstream itself says about their colours.
+/// Decoded samples in YCbCr.
 pub(super) struct Picture {
     pub frame: Frame,
-    pub coding: Option<Nclx>,
+    pub signal: Signal,
+}
+
+/// How YCbCr samples were made from RGB.
+#[derive(Clone, Copy)]
+pub(super) struct Signal {
+    /// A code point of ITU-T H.273.
+    pub matrix: u16,
+    pub full_range: bool,
+}
+
+impl Signal {
+    /// The container's word counts before the bitstream's.
+    fn overridden_by(self, container: Option<Nclx>) -> Self {
+        container.map_or(self, |nclx| Self {
+            matrix: nclx.matrix_code,
+            full_range: nclx.range == Range::Full,
+        })
+    }
+
+    fn to_nclx(self) -> Nclx {
+        let matrix = match MatrixCoefficients::from_code(self.matrix) {
+            // As in libheif and libavif. heic-rs would take BT.709.
+            MatrixCoefficients::Unspecified => MatrixCoefficients::Bt601,
+            matrix => matrix,
+        };
+        let range = if self.full_range { Range::Full } else { Range::Limited };
+        Nclx { matrix, matrix_code: self.matrix, range, ..Nclx::default() }
+    }
 }
 
 pub(super) fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
@@ -41,7 +56,7 @@ pub(super) fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
         }
         (None, None) => ColourSpace::Srgb,
     };
-    let exif = file.exif(item).ok().flatten().map(Exif::parse).unwrap_or_default();
+    let exif = exif(&file, item).unwrap_or_default();
     // Phones repeat the container's turn in EXIF. Only the container's counts.
     Ok(Header {
         orientation: orientation(&properties.transforms),
@@ -53,7 +68,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Pixels, Fault> {
     let file = open(bytes)?;
     let item = file.meta.primary;
     let properties = file.props(item)?;
-    let Picture { frame, coding } = decode_item(&file, item)?;
+    let Picture { frame, signal } = decode_item(&file, item)?;
     if (frame.width, frame.height) != file.coded_size(item, &properties)? {
         return Err(Fault::damaged("its picture is not the size that its header gives"));
     }
@@ -64,11 +79,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Pixels, Fault> {
         .map(|alpha| alpha.frame);
 
     let layout = if alpha.is_some() { PixelLayout::Rgba8 } else { PixelLayout::Rgb8 };
-    let mut coding = properties.nclx.or(coding).unwrap_or(USUAL_CODING);
-    if coding.matrix == MatrixCoefficients::Unspecified {
-        coding.matrix = USUAL_CODING.matrix;
-    }
-    let image = color::convert(&frame, alpha.as_ref(), coding, layout, MAX_PIXELS, None)?;
+    let image = color::convert(&frame, alpha.as_ref(), signal.to_nclx(), layout, MAX_PIXELS, None)?;
     let image = transform::apply_all(image, &crops(&properties.transforms))?;
     Ok(match alpha {
         Some(_) => Pixels::from_rgba(image.width, image.height, &image.data),
@@ -87,30 +98,41 @@ fn open(bytes: &[u8]) -> Result<Context<'_>, Fault> {
     Ok(Context { file: bytes, ftyp, meta: meta::parse(bytes)? })
 }
 
+/// `Context::exif` refuses the item of Android phones, whose offset leaves out the block's prefix.
+fn exif(file: &Context, item: u32) -> Option<Exif> {
+    let data = file.item_data(file.exif_item(item)?).ok()?;
+    let (offset, rest) = data.split_first_chunk()?;
+    Some(Exif::parse(rest.get(u32::from_be_bytes(*offset) as usize..)?))
+}
+
 /// Decodes a single picture, or a grid of them as phones write it.
 fn decode_item(file: &Context, item: u32) -> Result<Picture, Fault> {
     let Some((layout, tiles)) = file.grid(item)? else { return decode_picture(file, item) };
-    let tiles: Vec<Picture> =
-        tiles.iter().map(|&tile| decode_picture(file, tile)).collect::<Result<_, _>>()?;
-    let coding = tiles.first().and_then(|tile| tile.coding);
-    let frames: Vec<Frame> = tiles.into_iter().map(|tile| tile.frame).collect();
-    Ok(Picture { frame: grid::compose(&layout, &frames, MAX_PIXELS)?, coding })
+    // Tiles overhang the photo's edge, but never by this much; the limit on the photo misses them.
+    let mut pixels_left = 2 * MAX_PIXELS;
+    let (mut frames, mut signals) = (Vec::new(), Vec::new());
+    for tile in tiles {
+        let Picture { frame, signal } = decode_picture(file, tile)?;
+        pixels_left = pixels_left
+            .checked_sub(frame.y.len() as u64)
+            .ok_or_else(|| Fault::damaged("its tiles are too large"))?;
+        frames.push(frame);
+        signals.push(signal);
+    }
+    let frame = grid::compose(&layout, &frames, MAX_PIXELS)?;
+    Ok(Picture { frame, signal: signals[0].overridden_by(file.props(item)?.nclx) })
 }
 
 fn decode_picture(file: &Context, item: u32) -> Result<Picture, Fault> {
     let properties = file.props(item)?;
     let data = file.item_data(item)?;
-    let picture = match &properties.hvcc {
-        Some(hvcc) => Picture {
-            frame: hevc::decode_still(&hvcc.parameter_sets(), &hvcc.split_nals(&data)?)?,
-            coding: None,
-        },
-        None if file.meta.item(item).is_some_and(|info| &info.item_type == b"av01") => {
-            av1::decode(data.into_owned())?
-        }
+    let is_av1 = file.meta.item(item).is_some_and(|info| &info.item_type == b"av01");
+    let Picture { frame, signal } = match &properties.hvcc {
+        Some(config) => hevc::decode(config, &data)?,
+        None if is_av1 => av1::decode(data.into_owned())?,
         None => return Err(Fault::unsupported("it is coded in neither HEVC nor AV1")),
     };
-    Ok(Picture { coding: properties.nclx.or(picture.coding), ..picture })
+    Ok(Picture { frame, signal: signal.overridden_by(properties.nclx) })
 }
 
 /// The standard puts crops before turns and mirrors, so they apply to the stored pixels.
@@ -124,7 +146,8 @@ fn orientation(transforms: &[Transform]) -> Orientation {
         Transform::Rotate(anticlockwise) => {
             so_far.then_turn(4 - (anticlockwise.degrees() / 90) as u8)
         }
-        // heic-rs names the two axes the other way round from libheif, libavif and the standard's 2022 edition.
+        // heic-rs names the two axes the other way round from libheif, libavif and the standard's
+        // 2022 edition.
         Transform::Mirror(Mirror::TopBottom) => so_far.then_mirror(),
         Transform::Mirror(Mirror::LeftRight) => so_far.then_mirror().then_turn(2),
     })

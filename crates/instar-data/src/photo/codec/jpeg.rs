@@ -31,7 +31,8 @@ pub(super) fn decode(bytes: &[u8], least_scale: f32) -> Result<Decoded, Fault> {
     let mut decoder = open(bytes)?;
     let has_inks = matches!(decoder.input_colorspace(), Some(ColorSpace::CMYK | ColorSpace::YCCK));
     let channels = if has_inks { ColorSpace::CMYK } else { ColorSpace::RGB };
-    // Only now strict: stray bytes between headers are harmless, but a lenient scan paints what is missing grey.
+    // Only now strict: stray bytes between headers are harmless, but a lenient scan paints what is
+    // missing grey.
     let options = decoder
         .options()
         .set_strict_mode(true)
@@ -50,7 +51,8 @@ pub(super) fn decode(bytes: &[u8], least_scale: f32) -> Result<Decoded, Fault> {
 }
 
 fn open(bytes: &[u8]) -> Result<Decoder<'_>, Fault> {
-    // The default limit on a side would refuse panoramas; the number of pixels is limited elsewhere.
+    // The default limit on a side would refuse panoramas; the number of pixels is limited
+    // elsewhere.
     let options = DecoderOptions::new_fast()
         .set_strict_mode(false)
         .set_max_width(usize::MAX)

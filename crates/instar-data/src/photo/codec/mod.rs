@@ -2,6 +2,7 @@
 
 mod av1;
 mod heif;
+mod hevc;
 mod jpeg;
 mod raster;
 mod tiff;
@@ -46,7 +47,8 @@ impl Header {
 /// Pixels as stored: not yet turned, and in the photo's own colours.
 pub(super) struct Decoded {
     pub pixels: Pixels,
-    /// The exact ratio to full size. The sides are rounded up to whole pixels, so they do not give it.
+    /// The exact ratio to full size. The sides are rounded up to whole pixels, so they do not give
+    /// it.
     pub scale: f32,
 }
 
@@ -78,7 +80,8 @@ pub(super) fn decode(format: Format, bytes: &[u8], least_scale: f32) -> Result<D
     })
 }
 
-/// Why a decoder gave up. Each decoder sorts its library's errors into these, so that all formats are worded alike.
+/// Why a decoder gave up. Each decoder sorts its library's errors into these, so that all formats
+/// are worded alike.
 enum Fault {
     EndsEarly,
     Damaged(String),

@@ -2,8 +2,7 @@
 
 use std::{
     error::Error,
-    io::{self, Cursor, ErrorKind},
-    iter,
+    io::{Cursor, ErrorKind},
 };
 
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
@@ -45,14 +44,10 @@ fn open(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, Fault> {
 
 impl From<ImageError> for Fault {
     fn from(error: ImageError) -> Self {
-        let causes = || iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-        let ends_early = causes()
-            .filter_map(|cause| cause.downcast_ref::<io::Error>())
-            .any(|io| io.kind() == ErrorKind::UnexpectedEof);
-        match error {
-            _ if ends_early => Self::EndsEarly,
-            ImageError::Unsupported(_) | ImageError::Limits(_) => Self::unsupported(&error),
-            _ => Self::damaged(causes().last().unwrap_or(&error)),
+        match &error {
+            ImageError::IoError(io) if io.kind() == ErrorKind::UnexpectedEof => Self::EndsEarly,
+            ImageError::Unsupported(_) | ImageError::Limits(_) => Self::unsupported(error),
+            _ => Self::damaged(error.source().unwrap_or(&error)),
         }
     }
 }

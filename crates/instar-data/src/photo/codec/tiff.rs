@@ -1,16 +1,20 @@
 //! TIFF, and the camera RAW files that look like one.
 
-use std::io::{Cursor, ErrorKind};
+use std::{
+    io::{Cursor, ErrorKind},
+    iter,
+};
 
 use exif::Context;
 use image::ImageFormat;
 use tiff::{
     ColorType, TiffError,
-    decoder::{Decoder, DecodingResult, Limits},
+    decoder::{ChunkType, Decoder, DecodingResult, Limits},
     tags::Tag,
 };
 
 use super::{ColourSpace, Exif, Fault, Header, Orientation, Pixels, raster};
+use crate::photo::MAX_PIXELS;
 
 pub(super) fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
     let exif = Exif::parse(bytes);
@@ -28,7 +32,11 @@ pub(super) fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
 pub(super) fn decode(bytes: &[u8]) -> Result<Pixels, Fault> {
     let mut decoder = Decoder::new(Cursor::new(bytes))?;
     let (width, height) = decoder.dimensions()?;
-    // The `image` crate refuses YCbCr, which JPEG-compressed TIFFs use, and ignores the profile of CMYK.
+    if end_of_pixels(&mut decoder)? > bytes.len() as u64 {
+        return Err(Fault::EndsEarly);
+    }
+    // The `image` crate refuses YCbCr, which JPEG-compressed TIFFs use, and ignores the profile of
+    // CMYK.
     let rgb = match decoder.colortype()? {
         ColorType::YCbCr(8) => {
             read_samples(decoder)?.as_chunks().0.iter().flat_map(ycbcr_to_rgb).collect()
@@ -39,7 +47,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Pixels, Fault> {
     Ok(Pixels { width, height, rgb })
 }
 
-/// A RAW file's first image is either the sensor's mosaic or a small preview, which must not pass for the photo.
+/// A RAW file's first image is either the sensor's mosaic or a small preview, which must not pass
+/// for the photo.
 fn is_camera_raw(tags: &Exif) -> bool {
     const NEW_SUBFILE_TYPE: exif::Tag = exif::Tag(Context::Tiff, 254);
     const DNG_VERSION: exif::Tag = exif::Tag(Context::Tiff, 50706);
@@ -50,13 +59,23 @@ fn is_camera_raw(tags: &Exif) -> bool {
     is_preview || is_mosaic || tags.value(DNG_VERSION).is_some()
 }
 
+/// Where the last strip or tile ends. The library paints a cut-off JPEG tile grey without a word.
+fn end_of_pixels(decoder: &mut Decoder<Cursor<&[u8]>>) -> Result<u64, Fault> {
+    let (offsets, lengths) = match decoder.get_chunk_type() {
+        ChunkType::Strip => (Tag::StripOffsets, Tag::StripByteCounts),
+        ChunkType::Tile => (Tag::TileOffsets, Tag::TileByteCounts),
+    };
+    let chunks = iter::zip(decoder.get_tag_u64_vec(offsets)?, decoder.get_tag_u64_vec(lengths)?);
+    Ok(chunks.map(|(offset, length)| offset.saturating_add(length)).max().unwrap_or(0))
+}
+
 fn colour_space(decoder: &mut Decoder<Cursor<&[u8]>>) -> ColourSpace {
     ColourSpace::from_icc(decoder.get_tag_u8_vec(Tag::IccProfile).ok())
 }
 
 fn read_samples(decoder: Decoder<Cursor<&[u8]>>) -> Result<Vec<u8>, Fault> {
     let mut limits = Limits::default();
-    limits.decoding_buffer_size = crate::photo::MAX_PIXELS as usize * 4;
+    limits.decoding_buffer_size = MAX_PIXELS as usize * 4;
     limits.intermediate_buffer_size = limits.decoding_buffer_size;
     let mut samples = DecodingResult::U8(Vec::new());
     let layout = decoder.with_limits(limits).read_image_to_buffer(&mut samples)?;
