@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::boxes::{self, Frame, WrittenBox};
+use super::finder::Finders;
 use super::names::{self, NameList};
 use super::problem::{Place, Problem, first_few};
 use super::text::whole_number;
@@ -20,6 +21,7 @@ pub struct Draft {
     /// Classes that the set lists, in its order, whether or not a photo shows them.
     pub declared: Vec<String>,
     pub problems: Vec<Problem>,
+    pub finders: Finders,
     /// Photos that have been reported as left out.
     left_out: Vec<PathBuf>,
     /// Where labels are numbers: their names, and the number of the first.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 
@@ -10,32 +10,44 @@ use super::paths::{self, key};
 use super::split::Split;
 use crate::find_photos;
 
+/// A root's photos by name and by stem. Made only on need, since the root may be a home folder.
+type Listing = OnceLock<HashMap<String, Vec<PathBuf>>>;
+
+/// Makes finders that list each root only once between them.
+#[derive(Default)]
+pub struct Finders(HashMap<PathBuf, Arc<Listing>>);
+
+impl Finders {
+    pub fn for_folder(&mut self, label_folder: &Path) -> PhotoFinder {
+        let root = paths::set_root(label_folder);
+        let by_name = self.0.entry(root.clone()).or_default().clone();
+        PhotoFinder { label_folder: label_folder.into(), root, by_name }
+    }
+}
+
 /// Looks for photos on behalf of the label files of one folder.
 pub struct PhotoFinder {
     label_folder: PathBuf,
     root: PathBuf,
-    /// The root's photos by name and by stem. Listed only on need: the root may be a home folder.
-    by_name: OnceLock<HashMap<String, Vec<PathBuf>>>,
+    by_name: Arc<Listing>,
 }
 
 impl PhotoFinder {
-    pub fn new(label_folder: &Path) -> Self {
-        let root = paths::set_root(label_folder);
-        Self { label_folder: label_folder.into(), root, by_name: OnceLock::new() }
-    }
-
     /// The photo that `written` means. If several have that name, `split` helps to choose.
     pub fn find(&self, written: &str, split: Option<Split>) -> Result<PathBuf> {
         let written = written.trim();
         let parts = paths::parts(written);
         let Some(name) = parts.last() else { bail!("no photo is named") };
-        let as_written = self.root.join(written.replace('\\', "/"));
-        if as_written.is_file() {
-            return Ok(as_written.components().collect());
-        }
-
         // The folders of a full path or an address are another machine's, and need not be here.
         let from_elsewhere = written.starts_with(['/', '\\']) || parts[0].ends_with(':');
+
+        let native = written.replace('\\', "/");
+        let tails = (1..parts.len() - 1).filter(|_| from_elsewhere).map(|at| parts[at..].join("/"));
+        let guesses = [native.clone(), format!("images/{native}")].into_iter().chain(tails);
+        if let Some(photo) = guesses.map(|guess| self.root.join(guess)).find(|it| it.is_file()) {
+            return Ok(photo.components().collect());
+        }
+
         let folders: Vec<_> =
             parts.iter().rev().skip(1).take_while(|part| **part != "..").collect();
         let namesakes = self.by_name.get_or_init(|| self.list()).get(&key(name));

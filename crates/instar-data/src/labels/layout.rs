@@ -1,5 +1,6 @@
 //! Working out which layout a folder or a file is in.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -49,6 +50,9 @@ impl fmt::Display for Layout {
     }
 }
 
+const UNKNOWN_KIND: &str = "it is not a label file of a known kind \
+    (CSV, IP102 list, VOC XML, YOLO data.yaml, COCO or Label Studio JSON)";
+
 type Reader = fn(&Path, &mut Draft) -> Result<()>;
 
 /// A label file, or a folder of VOC files, with its layout and its reader.
@@ -65,10 +69,7 @@ pub fn read(path: &Path) -> Result<LabelledSet> {
         read_folder(&paths::parent(path))
     } else {
         let Some(source) = recognise(path)? else {
-            bail!(
-                "it is not a label file of a known kind (CSV, IP102 list, VOC XML, YOLO data.yaml, \
-                 COCO or Label Studio JSON); give one of those, or the folder of the whole set"
-            )
+            bail!("{UNKNOWN_KIND}; give one of those, or the folder of the whole set")
         };
         read_sources(&[source], &paths::set_root(&paths::parent(path)), Draft::default(), false)
     }
@@ -83,8 +84,11 @@ fn read_folder(root: &Path) -> Result<LabelledSet> {
         return read_sources(&sources, root, draft, true);
     }
     // If the labels are in a file that cannot be read, the folders may be sites or dates.
-    if let Some(unread) = draft.problems.iter().find(|unread| is_named_like_labels(&unread.file)) {
-        return Err(unread.clone().into());
+    let may_hold_the_labels = |unread: &&Problem| {
+        unread.message != UNKNOWN_KIND && is_named_like_labels(root, &unread.file)
+    };
+    if let Some(unread) = draft.problems.iter().find(may_hold_the_labels) {
+        bail!("{unread}\n  if the labels are not in this file, move it out of the folder");
     }
     if yolo::read_without_yaml(root, &files, &mut draft)? {
         draft.split_by_folder(root);
@@ -122,6 +126,7 @@ fn read_sources(
 fn find_sources(root: &Path, files: &[PathBuf], unread: &mut Vec<Problem>) -> Vec<Source> {
     let mut sources = Vec::new();
     let mut voc_folders = BTreeSet::new();
+    let has_class_folders = LazyCell::new(|| folders::has_classes(root, files));
     for file in files {
         let (folder, extension) = (paths::parent(file), paths::extension_key(file));
         let worth_a_look = match extension.as_str() {
@@ -136,11 +141,14 @@ fn find_sources(root: &Path, files: &[PathBuf], unread: &mut Vec<Problem>) -> Ve
             }
             Some(Ok(Some(source))) if source.layout == Layout::Table => {
                 // A table of lengths or dates may lie beside class folders.
-                if table::names_its_labels(file) || !folders::has_classes(root, files) {
+                if table::names_its_labels(file) || !*has_class_folders {
                     sources.push(source);
                 } else {
                     unread.push(Problem::new(file, table::NO_LABEL_COLUMN));
                 }
+            }
+            Some(Ok(None)) if extension != "txt" && is_named_like_labels(root, file) => {
+                unread.push(Problem::new(file, UNKNOWN_KIND));
             }
             Some(Ok(source)) => sources.extend(source),
             Some(Err(problem)) => unread.push(problem),
@@ -171,6 +179,9 @@ fn recognise(path: &Path) -> Result<Option<Source>, Problem> {
         return Ok(None);
     }
     let file = TextFile::read(path)?;
+    if extension != "txt" && file.lines().next().is_none() {
+        return Err(file.place.problem("it is empty"));
+    }
     Ok(match extension.as_str() {
         "xml" if voc::recognises(&file) => source(Layout::Voc, voc::read),
         "yaml" | "yml" if yolo::recognises(&file) => source(Layout::Yolo, yolo::read),
@@ -199,9 +210,10 @@ fn ensure_one_set(root: &Path, sources: &[Source]) -> Result<()> {
     Ok(())
 }
 
-fn is_named_like_labels(file: &Path) -> bool {
-    let stem = paths::stem_key(file);
-    Split::of_file(file).is_some() || stem.contains("label") || stem.contains("annotation")
+fn is_named_like_labels(root: &Path, file: &Path) -> bool {
+    let name = paths::key(file.strip_prefix(root).unwrap_or(file));
+    let words = ["label", "annotation", "data.yaml"];
+    Split::of_file(file).is_some() || words.iter().any(|word| name.contains(word))
 }
 
 impl Source {

@@ -20,15 +20,20 @@ pub fn checked(name: &str) -> Result<String> {
     let name = tidy(name);
     ensure!(!name.is_empty(), "the class name is empty");
     // These are what programs put in place of letters that they could not encode.
-    let garbled = name.contains(['\u{fffd}', '\0']) || name.chars().all(|c| c == '?' || c == ' ');
+    let garbled = name.contains('\u{fffd}') || name.chars().all(|c| c == '?' || c == ' ');
     ensure!(!garbled, "the class name {name:?} is garbled; type it again and save it as UTF-8");
-    ensure!(!name.contains('\n'), "the class name {name:?} runs over more than one line");
+    ensure!(
+        !name.contains(char::is_control),
+        "the class name {name:?} holds a tab, a line break or another control character"
+    );
     Ok(name)
 }
 
-/// What names share if they differ only by case or spacing.
+/// What names share if they differ only by case, spacing, letter width or a final full stop.
 pub fn loose(name: &str) -> String {
-    paths::key(name).replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "")
+    let is_spacing = |c: &char| c.is_whitespace() || ['_', '-', '\u{200b}', '\u{feff}'].contains(c);
+    let letters = name.trim_end_matches('.').nfkc().filter(|c| !is_spacing(c));
+    letters.flat_map(char::to_lowercase).collect()
 }
 
 /// Names by class number, counted from 0.
@@ -55,19 +60,9 @@ impl NameList {
     /// Reads one name a line, with or without its number before it.
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let file = TextFile::read(path)?;
-        let lines: Vec<_> = file.lines().collect();
-        let rows = match numbered(&lines) {
-            Some(rows) => rows,
-            None => {
-                if let Some(pair) = lines.windows(2).find(|pair| pair[1].0 > pair[0].0 + 1) {
-                    return Err(file.place.line(pair[0].0 + 1).problem(
-                        "a blank line leaves the numbers of the classes below it in doubt; \
-                         remove it, or name that class",
-                    ));
-                }
-                lines.iter().map(|&(_, name)| name).enumerate().collect()
-            }
-        };
+        let lines = file.lines().skip_while(|(_, line)| line.starts_with("# "));
+        let lines: Vec<_> = lines.map(|(number, line)| (number, first_cell(line))).collect();
+        let rows = numbered(&lines).map_err(|(line, why)| file.place.line(line).problem(why))?;
         let Some(&(first, _)) = rows.first() else {
             return Err(file.place.problem("it is empty; write one class name a line"));
         };
@@ -105,13 +100,43 @@ impl NameList {
     }
 }
 
-/// Each line's number and name, if the lines count upwards from 0 or 1. That rule leaves a name
-/// such as "28 spotted ladybird" whole.
-fn numbered<'a>(lines: &[(usize, &'a str)]) -> Option<Vec<(usize, &'a str)>> {
-    let rows = lines.iter().map(|(_, line)| {
-        let (number, name) = line.split_once(char::is_whitespace)?;
-        Some((number.trim_end_matches([':', '.']).parse().ok()?, name))
-    });
-    let rows: Vec<(usize, &str)> = rows.collect::<Option<_>>()?;
-    (rows.first()?.0 <= 1 && rows.is_sorted_by(|a, b| a.0 < b.0)).then_some(rows)
+/// Spreadsheets add quotes and empty cells to a list that they save.
+fn first_cell(line: &str) -> &str {
+    let is_padding = |c: char| c.is_whitespace() || c == ',' || c == ';';
+    match line.strip_prefix('"') {
+        Some(quoted) => quoted.trim_end_matches(|c| is_padding(c) || c == '"'),
+        None => line.trim_end_matches(is_padding),
+    }
+}
+
+/// A name or a remark, after the number of its class or its line.
+type Numbered<'a> = (usize, &'a str);
+
+/// Each line's class number and name, or the line that leaves the numbers in doubt.
+fn numbered<'a>(lines: &[Numbered<'a>]) -> Result<Vec<Numbered<'a>>, Numbered<'static>> {
+    let own: Vec<_> = lines.iter().map(|(_, line)| leading_number(line)).collect();
+    let rows: Vec<_> = own.iter().flatten().copied().collect();
+    // A name such as "28 spotted ladybird" does not make a numbered list.
+    let is_numbered = 2 * rows.len() > lines.len() && rows.iter().any(|(number, _)| *number <= 1);
+    if !is_numbered {
+        let advice = "a blank line leaves the numbers of the classes below it in doubt; \
+            remove it, or name that class";
+        return match lines.windows(2).find(|pair| pair[1].0 > pair[0].0 + 1) {
+            Some(pair) => Err((pair[0].0 + 1, advice)),
+            None => Ok(lines.iter().map(|&(_, name)| name).enumerate().collect()),
+        };
+    }
+    if let Some(at) = own.iter().position(Option::is_none) {
+        return Err((lines[at].0, "the other lines start with a class number, but this does not"));
+    }
+    match rows.windows(2).position(|pair| pair[1].0 <= pair[0].0) {
+        Some(at) => Err((lines[at + 1].0, "the class numbers must rise from line to line")),
+        None => Ok(rows),
+    }
+}
+
+fn leading_number(line: &str) -> Option<Numbered<'_>> {
+    let is_separator = |c: char| c.is_whitespace() || [',', ';', ':'].contains(&c);
+    let (number, name) = line.split_once(is_separator)?;
+    Some((number.trim_end_matches('.').parse().ok()?, name.trim_start_matches(is_separator)))
 }

@@ -63,8 +63,13 @@ pub fn set_root(folder: &Path) -> PathBuf {
     [folder.to_path_buf(), parent(folder)]
         .into_iter()
         .filter(|folder| LABEL_FOLDERS.contains(&name_key(&absolute(folder)).as_str()))
-        .find(|folder| !walk(folder, usize::MAX).any(|entry| has_photo_extension(entry.path())))
+        .find(|labels| !starts_with_photos(folder) && !starts_with_photos(labels))
         .map_or_else(|| folder.into(), |labels| parent(&labels))
+}
+
+/// A look at the first entries is enough to tell a folder of labels from one with photos too.
+fn starts_with_photos(folder: &Path) -> bool {
+    walk(folder, usize::MAX).take(1000).any(|entry| has_photo_extension(entry.path()))
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {

@@ -11,7 +11,6 @@ use serde_json::value::RawValue;
 use super::json;
 use crate::labels::boxes::{Frame, WrittenBox, envelope, from_corner};
 use crate::labels::draft::{Draft, Entry, Written};
-use crate::labels::finder::PhotoFinder;
 use crate::labels::problem::{Place, Problem};
 use crate::labels::text::TextFile;
 use crate::labels::{Split, paths};
@@ -59,7 +58,7 @@ pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
     }
     draft.declared.extend(classes(&categories, &used));
 
-    let finder = PhotoFinder::new(&paths::parent(path));
+    let finder = draft.finders.for_folder(&paths::parent(path));
     let split = Split::of_file(path);
     for (image, place) in images {
         let size = json::number(&image["width"]).ok().zip(json::number(&image["height"]).ok());

@@ -24,6 +24,8 @@ const BOX_HEIGHT: &str = "bboxheight boxheight bboxh h height";
 const PHOTO_WIDTH: &str = "imagewidth imgwidth photowidth width";
 const PHOTO_HEIGHT: &str = "imageheight imgheight photoheight height";
 
+type ToRect = fn([f32; 4]) -> Rect;
+
 /// The index of each column that is read.
 pub struct Columns {
     pub photo: usize,
@@ -37,7 +39,7 @@ pub struct Columns {
 
 pub struct BoxColumns {
     pub numbers: [usize; 4],
-    pub to_rect: fn([f32; 4]) -> Rect,
+    pub to_rect: ToRect,
     pub photo_size: Option<[usize; 2]>,
     pub difficult: Option<usize>,
     pub crowd: Option<usize>,
@@ -93,7 +95,7 @@ impl<'a> Header<'a> {
     }
 
     fn boxes(&self) -> Result<Option<BoxColumns>> {
-        let shapes: [(_, fn([f32; 4]) -> Rect); 3] = [
+        let shapes: [(_, ToRect); 3] = [
             ([LEFT, TOP, RIGHT, BOTTOM], Rect::from),
             ([LEFT, TOP, BOX_WIDTH, BOX_HEIGHT], from_corner),
             ([CENTRE_X, CENTRE_Y, BOX_WIDTH, BOX_HEIGHT], from_centre),

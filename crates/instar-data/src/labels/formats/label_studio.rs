@@ -22,7 +22,8 @@ const CLASS_KEYS: [&str; 4] = ["rectanglelabels", "polygonlabels", "labels", "ch
 
 pub fn recognises(file: &TextFile) -> bool {
     let keys = ["\"annotations\"", "\"completions\"", "\"annotation_id\""];
-    file.text.trim_start().starts_with('[') && keys.iter().any(|key| file.text.contains(key))
+    let is_array = file.text.matches(['[', '{']).next() == Some("[");
+    is_array && keys.iter().any(|key| file.text.contains(key))
 }
 
 pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
@@ -35,7 +36,7 @@ pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
     let all_annotations = tasks.iter().flat_map(|(task, _)| annotations(task));
     let has_regions = all_annotations.flat_map(results).any(is_region);
 
-    let finder = PhotoFinder::new(&paths::parent(path));
+    let finder = draft.finders.for_folder(&paths::parent(path));
     let split = Split::of_file(path);
     for (task, place) in tasks {
         let entry = find_photo(&task, &finder, split).map(|photo| {

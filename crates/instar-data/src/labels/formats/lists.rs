@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::labels::draft::{Draft, Entry, Written};
-use crate::labels::finder::PhotoFinder;
 use crate::labels::text::{TextFile, whole_number};
 use crate::labels::{Split, paths};
 
@@ -25,7 +24,7 @@ pub fn recognises(file: &TextFile) -> bool {
 
 pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
     let file = TextFile::read(path)?;
-    let finder = PhotoFinder::new(&paths::parent(path));
+    let finder = draft.finders.for_folder(&paths::parent(path));
     let split = Split::of_file(path);
     for (number, line) in file.lines().filter(|(_, line)| !line.starts_with('#')) {
         let place = file.place.line(number);

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, ensure};
 use super::columns::{BoxColumns, Columns, Header};
 use crate::labels::boxes::{Frame, WrittenBox};
 use crate::labels::draft::{Draft, Entry, Written};
-use crate::labels::finder::PhotoFinder;
 use crate::labels::problem::{Place, Problem};
 use crate::labels::text::{TextFile, is_true, number};
 use crate::labels::{Split, paths};
@@ -37,8 +36,13 @@ pub fn names_its_labels(path: &Path) -> bool {
 pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
     let file = TextFile::read(path)?;
     let Table { separator, header, columns } = Table::new(&file)?;
-    let finder = PhotoFinder::new(&paths::parent(path));
+    let finder = draft.finders.for_folder(&paths::parent(path));
     let of_file = Split::of_file(path);
+    if !columns.label_is_named && header.line > 0 {
+        let heading = header.cell(columns.label);
+        let remark = format!("no column is named \"label\", so {heading:?} is read as the classes");
+        draft.problems.push(file.place.line(header.line).problem(remark));
+    }
     // Tables that were pasted together repeat their header.
     let rows: Vec<_> = rows(&file, separator)
         .filter(|row| row.line > header.line && row.cells != header.cells)

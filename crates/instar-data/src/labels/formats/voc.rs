@@ -33,7 +33,7 @@ pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
     let mut image_sets = read_image_sets(&paths::set_root(&folder))?;
     let has_image_sets = !image_sets.is_empty();
 
-    let finder = PhotoFinder::new(&folder);
+    let finder = draft.finders.for_folder(&folder);
     let parsed: Vec<_> = files.par_iter().map(|file| Annotation::read(file)).collect();
     for (file, annotation) in files.iter().zip(parsed) {
         let split = image_sets.remove(&paths::stem_key(file)).map(|(split, _)| split);

@@ -9,7 +9,6 @@ use rayon::prelude::*;
 use super::yolo_yaml::DataYaml;
 use crate::labels::boxes::{Frame, WrittenBox, envelope, from_centre};
 use crate::labels::draft::{Draft, Entry, NO_NAMES, Written};
-use crate::labels::finder::PhotoFinder;
 use crate::labels::names::NameList;
 use crate::labels::problem::{Place, Problem};
 use crate::labels::text::{TextFile, number, whole_number};
@@ -76,7 +75,7 @@ fn without_splits(photos: Vec<PathBuf>) -> Photos {
 /// The photos that a text file lists, one a line.
 fn listed(list: &Path, draft: &mut Draft) -> Result<Vec<PathBuf>> {
     let file = TextFile::read(list)?;
-    let finder = PhotoFinder::new(&paths::parent(list));
+    let finder = draft.finders.for_folder(&paths::parent(list));
     let photos = file.lines().filter_map(|(line, written)| {
         let photo = finder.find(written, Split::of_file(list));
         photo.map_err(|error| draft.add(Err(file.place.line(line).problem(error)))).ok()
