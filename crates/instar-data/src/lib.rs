@@ -7,6 +7,7 @@ mod walk;
 
 pub use labels::{
     Label, LabelledBox, LabelledPhoto, LabelledSet, Layout, Problem, Split, assign_splits,
+    class_key,
 };
 pub use photo::{Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels};
 pub use rect::Rect;

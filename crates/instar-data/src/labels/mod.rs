@@ -23,6 +23,7 @@ use anyhow::{Context, Result};
 
 pub use assign::assign_splits;
 pub use layout::Layout;
+pub use names::loose as class_key;
 pub use problem::Problem;
 pub use split::Split;
 
@@ -93,6 +94,17 @@ impl Label {
             Self::Boxes(boxes) => (None, &boxes[..]),
         };
         class.into_iter().chain(boxes.iter().map(|insect| insect.class))
+    }
+
+    /// The class of the photo's main subject: with boxes, that of the largest.
+    pub fn main_class(&self) -> Option<usize> {
+        match self {
+            Self::Class(class) => Some(*class),
+            Self::Boxes(boxes) => {
+                let largest = boxes.iter().max_by(|a, b| a.rect.area().total_cmp(&b.rect.area()));
+                largest.map(|insect| insect.class)
+            }
+        }
     }
 
     /// Replaces each class `c` by `new_index[c]`.

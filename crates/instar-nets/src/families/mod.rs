@@ -1,0 +1,108 @@
+//! The network families, one a file, with timm's parameter names.
+
+mod positions;
+mod resnet;
+mod vit;
+
+use anyhow::{Result, ensure};
+pub use positions::Cubic;
+pub use resnet::ResNet;
+use serde::{Deserialize, Serialize};
+pub use vit::{Vit, VitKind};
+
+use crate::{
+    Graph, Tensor,
+    graph::{Builder, Scope, Value},
+};
+
+/// The sides, in pixels, that a network's input may have.
+const INPUT_SIZES: std::ops::RangeInclusive<usize> = 32..=1024;
+
+/// A family and its configuration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "family", rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum Architecture {
+    Vit(Vit),
+    Resnet(ResNet),
+}
+
+/// What is taken from, and what then divides, each colour on a scale of 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Normalisation {
+    pub mean: [f32; 3],
+    pub std: [f32; 3],
+}
+
+/// Everything that decides a graph. Model files store this, not the graph.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Network {
+    /// The family and its configuration.
+    pub architecture: Architecture,
+    /// The side of the square input, in pixels.
+    pub size: usize,
+    /// The colour statistics that the weights were trained with.
+    pub normalisation: Normalisation,
+}
+
+/// What each family provides.
+trait Family {
+    /// Refuses settings that [`Self::features`] could not build; they may come from a file.
+    fn check(&self, size: usize) -> Result<()>;
+
+    /// A normalised photo `[batch, 3, size, size]` to its features, each `[batch, width]`.
+    /// The first is what the published classifier reads; any others help a head on frozen weights.
+    fn features<'g>(&self, scope: Scope<'g>, photo: Value<'g>) -> Vec<Value<'g>>;
+}
+
+impl Architecture {
+    fn family(&self) -> &dyn Family {
+        match self {
+            Self::Vit(family) => family,
+            Self::Resnet(family) => family,
+        }
+    }
+}
+
+impl Network {
+    /// The graph from pixels to one or more sets of features, each `[batch, width]`.
+    pub fn graph(&self) -> Result<Graph> {
+        let (size, family) = (self.size, self.architecture.family());
+        ensure!(
+            INPUT_SIZES.contains(&size),
+            "the input size is {size}, but must be from {} to {} pixels",
+            INPUT_SIZES.start(),
+            INPUT_SIZES.end()
+        );
+        family.check(size)?;
+        let builder = Builder::new(size, size);
+        let photo = self.normalisation.apply(builder.root(), builder.pixels());
+        Ok(builder.finish(&family.features(builder.root(), photo)))
+    }
+}
+
+impl Normalisation {
+    /// The statistics of ImageNet.
+    pub const IMAGENET: Self = Self { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
+    /// Colours from -1 to 1.
+    pub const SYMMETRIC: Self = Self { mean: [0.5; 3], std: [0.5; 3] };
+    /// The statistics of CLIP's training photos.
+    pub const CLIP: Self = Self {
+        mean: [0.481_454_66, 0.457_827_5, 0.408_210_73],
+        std: [0.268_629_54, 0.261_302_6, 0.275_777_1],
+    };
+
+    fn apply<'g>(&self, scope: Scope<'g>, pixels: Value<'g>) -> Value<'g> {
+        let colours = |values: [f32; 3]| scope.constant(Tensor::new(&[1, 3, 1, 1], values.into()));
+        let scale = colours(self.std.map(|std| 1.0 / (255.0 * std)));
+        let shift = colours(std::array::from_fn(|c| -self.mean[c] / self.std[c]));
+        pixels.permute(&[0, 3, 1, 2]) * scale + shift
+    }
+}
+
+/// Refuses a count that no published network comes near, before it takes time or memory.
+fn check_count(what: &str, count: usize, most: usize) -> Result<()> {
+    ensure!((1..=most).contains(&count), "{what} is {count}, but must be from 1 to {most}");
+    Ok(())
+}

@@ -1,0 +1,204 @@
+//! Writes a graph as an ONNX model that takes one photo's bytes.
+
+mod proto;
+
+use std::collections::HashMap;
+
+use anyhow::{Result, bail};
+use prost::Message;
+use proto::{Attribute, DataType, ValueInfo, signed};
+
+use crate::{
+    Graph, Storage, Tensor,
+    graph::{Activation, Node, Op, Reduction, Window},
+};
+
+/// The first operator set with `Gelu`, and the file format that came with it.
+const OPSET: i64 = 20;
+const IR_VERSION: i64 = 9;
+const INPUT: &str = "pixels";
+
+/// The ONNX file of a graph whose weights are bound.
+pub fn write(graph: &Graph) -> Result<Vec<u8>> {
+    let mut writer = Writer::default();
+    let mut names = HashMap::new();
+    for id in graph.order() {
+        let inputs: Vec<&str> =
+            graph[id].inputs.iter().map(|id| String::as_str(&names[id])).collect();
+        let name = writer.translate(&graph[id], &inputs)?;
+        names.insert(id, name);
+    }
+    let outputs = graph.outputs.iter();
+    let graph = proto::Graph {
+        name: "instar".into(),
+        input: vec![ValueInfo::new(INPUT, DataType::Uint8, graph.input_shape())],
+        output: outputs
+            .map(|id| ValueInfo::new(&names[id], DataType::Float, &graph[*id].shape))
+            .collect(),
+        node: writer.nodes,
+        initializer: writer.constants,
+    };
+    let opset_import = vec![proto::OperatorSet { domain: String::new(), version: OPSET }];
+    let model = proto::Model {
+        ir_version: IR_VERSION,
+        producer_name: "instar".into(),
+        graph,
+        opset_import,
+    };
+    Ok(model.encode_to_vec())
+}
+
+/// Each method adds to the file and returns the name of the value that it made.
+#[derive(Default)]
+struct Writer {
+    nodes: Vec<proto::Node>,
+    constants: Vec<proto::Tensor>,
+}
+
+impl Writer {
+    fn translate(&mut self, node: &Node, inputs: &[&str]) -> Result<String> {
+        Ok(match &node.op {
+            Op::Input => {
+                self.node("Cast", &[INPUT], [Attribute::int("to", DataType::Float as i64)])
+            }
+            Op::Parameter => bail!("the parameter {} has no weights", node.name),
+            Op::Constant(tensor) => self.floats(tensor),
+            Op::Conv { window, groups } => {
+                let groups = Attribute::int("group", *groups as i64);
+                self.node("Conv", inputs, sliding(window).into_iter().chain([groups]))
+            }
+            Op::Linear => {
+                let weight = self.transpose(inputs[1], &[1, 0]);
+                let product = self.node("MatMul", &[inputs[0], &weight], []);
+                self.plus(product, inputs.get(2))
+            }
+            Op::BatchNorm { epsilon } => {
+                self.node("BatchNormalization", inputs, [Attribute::float("epsilon", *epsilon)])
+            }
+            Op::LayerNorm { epsilon } => {
+                self.node("LayerNormalization", inputs, [Attribute::float("epsilon", *epsilon)])
+            }
+            Op::Attention { scale } => self.attention(inputs, *scale),
+            Op::Activation(activation) => self.activation(inputs[0], *activation),
+            Op::MaxPool(window) => self.node("MaxPool", inputs, sliding(window)),
+            Op::Reduce(reduction, axes) => {
+                let kind = match reduction {
+                    Reduction::Mean => "ReduceMean",
+                    Reduction::Min => "ReduceMin",
+                    Reduction::Max => "ReduceMax",
+                };
+                self.node_with_lists(kind, inputs[0], &[axes])
+            }
+            Op::Add => self.node("Add", inputs, []),
+            Op::Mul => self.node("Mul", inputs, []),
+            Op::MatMul => self.node("MatMul", inputs, []),
+            Op::Reshape => self.node_with_lists("Reshape", inputs[0], &[&node.shape]),
+            Op::Permute(axes) => self.transpose(inputs[0], axes),
+            &Op::Slice { axis, start } => {
+                let end = start + node.shape[axis];
+                self.node_with_lists("Slice", inputs[0], &[&[start], &[end], &[axis]])
+            }
+            Op::Concat(axis) => self.node("Concat", inputs, [Attribute::int("axis", *axis as i64)]),
+            Op::Pad(padding) => {
+                let ends =
+                    [0, 1].map(|end| padding.iter().map(|pair| pair[end]).collect::<Vec<_>>());
+                self.node_with_lists("Pad", inputs[0], &[&ends.concat()])
+            }
+            &Op::Int8Value { step, zero } => {
+                let (step, zero) =
+                    (self.scalar(step), self.constant(DataType::Uint8, &[], vec![zero]));
+                let bytes = self.node("QuantizeLinear", &[inputs[0], &step, &zero], []);
+                self.node("DequantizeLinear", &[&bytes, &step, &zero], [])
+            }
+            Op::Int8Weight { bytes, steps } => {
+                let bytes = bytes.iter().map(|byte| byte.cast_unsigned()).collect();
+                let bytes = self.constant(DataType::Int8, &node.shape, bytes);
+                let zeros = self.constant(DataType::Int8, steps.shape(), vec![0; node.shape[0]]);
+                let steps = self.floats(steps);
+                self.node(
+                    "DequantizeLinear",
+                    &[&bytes, &steps, &zeros],
+                    [Attribute::int("axis", 0)],
+                )
+            }
+        })
+    }
+
+    /// The pattern that both engines recognise and fuse.
+    fn attention(&mut self, inputs: &[&str], scale: f32) -> String {
+        let keys = self.transpose(inputs[1], &[0, 1, 3, 2]);
+        let products = self.node("MatMul", &[inputs[0], &keys], []);
+        let scale = self.scalar(scale);
+        let scores = self.node("Mul", &[&products, &scale], []);
+        let shares = self.node("Softmax", &[&scores], [Attribute::int("axis", -1)]);
+        self.node("MatMul", &[&shares, inputs[2]], [])
+    }
+
+    fn activation(&mut self, input: &str, activation: Activation) -> String {
+        match activation {
+            Activation::Relu => self.node("Relu", &[input], []),
+            Activation::Gelu => self.node("Gelu", &[input], []),
+        }
+    }
+
+    fn plus(&mut self, value: String, bias: Option<&&str>) -> String {
+        match bias {
+            Some(bias) => self.node("Add", &[&value, bias], []),
+            None => value,
+        }
+    }
+
+    fn transpose(&mut self, input: &str, axes: &[usize]) -> String {
+        self.node("Transpose", &[input], [Attribute::ints("perm", axes)])
+    }
+
+    /// A node whose further inputs are lists of integers.
+    fn node_with_lists(&mut self, kind: &str, input: &str, lists: &[&[usize]]) -> String {
+        let mut inputs = vec![input.to_owned()];
+        for list in lists {
+            let bytes = signed(list).into_iter().flat_map(i64::to_le_bytes).collect();
+            inputs.push(self.constant(DataType::Int64, &[list.len()], bytes));
+        }
+        self.node(kind, &inputs.iter().map(String::as_str).collect::<Vec<_>>(), [])
+    }
+
+    fn node(
+        &mut self,
+        kind: &str,
+        inputs: &[&str],
+        attributes: impl IntoIterator<Item = Attribute>,
+    ) -> String {
+        let name = format!("{kind}_{}", self.nodes.len());
+        self.nodes.push(proto::Node {
+            input: inputs.iter().map(|&input| input.into()).collect(),
+            output: vec![name.clone()],
+            name: name.clone(),
+            op_type: kind.into(),
+            attribute: attributes.into_iter().collect(),
+        });
+        name
+    }
+
+    fn scalar(&mut self, value: f32) -> String {
+        self.floats(&Tensor::new(&[], vec![value]))
+    }
+
+    fn floats(&mut self, tensor: &Tensor) -> String {
+        self.constant(DataType::Float, tensor.shape(), tensor.to_bytes(Storage::Full))
+    }
+
+    fn constant(&mut self, data_type: DataType, shape: &[usize], raw_data: Vec<u8>) -> String {
+        let name = format!("constant_{}", self.constants.len());
+        let (dims, data_type) = (signed(shape), data_type as i32);
+        self.constants.push(proto::Tensor { dims, data_type, name: name.clone(), raw_data });
+        name
+    }
+}
+
+fn sliding(window: &Window) -> [Attribute; 3] {
+    [
+        Attribute::ints("kernel_shape", &[window.size; 2]),
+        Attribute::ints("strides", &[window.stride; 2]),
+        Attribute::ints("pads", &[window.padding; 4]),
+    ]
+}

@@ -1,0 +1,6 @@
+//! Rewrites of a graph whose weights are bound, to make it quicker to run.
+
+mod batch_norm;
+pub mod int8;
+
+pub use batch_norm::fold_batch_norms;
