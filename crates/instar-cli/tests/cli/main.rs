@@ -1,0 +1,7 @@
+//! Runs the real program, with real pretrained weights, as a user would.
+
+mod identify;
+mod model_file;
+mod resume;
+mod support;
+mod teach;

@@ -1,0 +1,37 @@
+//! Measures the int8 ranges in `models/int8` again: `measure_int8 DATA...`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use instar_core::{Encoder, Runtime, RuntimeOptions, Silent, WeightSource, int8};
+use instar_data::{LabelledSet, Split};
+use instar_nets::checkpoint::Backbone;
+
+const PHOTOS: usize = 128;
+
+fn main() -> Result<()> {
+    let mut photos: Vec<PathBuf> = Vec::new();
+    for path in std::env::args_os().skip(1) {
+        let set = LabelledSet::read(path.as_ref())?.photos.into_iter();
+        photos
+            .extend(set.filter(|photo| photo.split == Some(Split::Train)).map(|photo| photo.path));
+    }
+    ensure!(photos.len() >= PHOTOS, "name labelled sets with at least {PHOTOS} training photos");
+    let photos: Vec<_> = photos.iter().step_by(photos.len() / PHOTOS).cloned().collect();
+
+    let runtime = Runtime::start(RuntimeOptions::default(), Box::new(Silent))?;
+    for (name, size, _) in int8::BUILT_IN {
+        let backbone = Backbone::named(name)?;
+        let encoder = Encoder {
+            name: name.into(),
+            network: backbone.network(size),
+            weights: WeightSource::Hub(backbone.checkpoint.clone()),
+            int8: Default::default(),
+        };
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("../../models/int8/{name}.safetensors"));
+        int8::save_ranges(&int8::measure_ranges(&encoder, &photos, &runtime)?, &path)?;
+        println!("measured {name} on {} photos", photos.len());
+    }
+    Ok(())
+}

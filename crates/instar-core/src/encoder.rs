@@ -1,0 +1,134 @@
+//! A backbone with its weights: what turns part of a photo into features.
+
+use anyhow::{Context, Result, ensure};
+use instar_data::{Photo, Pixels, Rect};
+use instar_nets::{
+    Graph, Network, Storage, Weights,
+    checkpoint::{self, HubFile},
+    passes::{fold_batch_norms, int8},
+};
+
+use crate::{Runtime, engine::Runner};
+
+/// Part of every cache key. Raise it when a pass, the ONNX writer or photo decoding changes results.
+const PIPELINE_REVISION: u32 = 1;
+
+/// A backbone with its weights.
+#[derive(Clone, Debug)]
+pub struct Encoder {
+    /// The backbone's name.
+    pub name: String,
+    /// The network and its preprocessing.
+    pub network: Network,
+    /// Where the weights are.
+    pub weights: WeightSource,
+    /// The layers that run in int8 where the engine can; empty for none.
+    pub int8: int8::Ranges,
+}
+
+/// Where an encoder's weights are.
+#[derive(Clone, Debug)]
+pub enum WeightSource {
+    /// Unchanged on the hub, pinned by hash.
+    Hub(HubFile),
+    /// In the model file.
+    Embedded(Weights),
+}
+
+/// An encoder that is ready to run.
+pub(crate) struct LoadedEncoder {
+    runner: Box<dyn Runner>,
+    size: u32,
+    /// The same wherever the features are the same.
+    pub key: String,
+    /// The length of a photo's features.
+    pub width: usize,
+}
+
+impl Encoder {
+    /// The engine and number format that `runtime` gives this encoder.
+    pub fn engine_on(&self, runtime: &Runtime) -> String {
+        runtime.engine.description() + if self.uses_int8(runtime) { " and int8" } else { "" }
+    }
+
+    fn uses_int8(&self, runtime: &Runtime) -> bool {
+        runtime.engine.runs_int8() && !self.int8.is_empty()
+    }
+
+    pub(crate) fn width(&self) -> Result<usize> {
+        let graph = self.network.graph()?;
+        Ok(graph.outputs.iter().map(|&output| graph[output].shape[1]).sum())
+    }
+
+    /// The graph in floating point, with its weights.
+    pub(crate) fn graph(&self, runtime: &Runtime) -> Result<Graph> {
+        let graph = self.network.graph()?;
+        let graph = match &self.weights {
+            WeightSource::Embedded(weights) => graph.bind(weights),
+            WeightSource::Hub(file) => {
+                graph.bind(&checkpoint::read(&runtime.hub.fetch(file, &*runtime.progress)?)?)
+            }
+        };
+        let mut graph = graph.with_context(|| format!("these are not weights of {}", self.name))?;
+        fold_batch_norms(&mut graph);
+        Ok(graph)
+    }
+
+    /// A hash of everything that decides the features on this runtime.
+    pub(crate) fn key(&self, runtime: &Runtime) -> Result<String> {
+        let mut hasher = blake3::Hasher::new();
+        let (graph, engine) = (self.network.graph()?, self.engine_on(runtime));
+        let settings = format!("{PIPELINE_REVISION} {:?} {graph:?} {engine}", self.network);
+        hasher.update(settings.as_bytes());
+        let mut tensors = Vec::new();
+        match &self.weights {
+            WeightSource::Hub(file) => drop(hasher.update(format!("{file:?}").as_bytes())),
+            WeightSource::Embedded(weights) => tensors.extend(weights),
+        }
+        tensors.extend(self.int8.iter().filter(|_| self.uses_int8(runtime)));
+        for (name, tensor) in tensors {
+            hasher.update(name.as_bytes()).update(&tensor.to_bytes(Storage::Full));
+        }
+        Ok(hasher.finalize().to_hex()[..32].to_owned())
+    }
+
+    pub(crate) fn load(&self, runtime: &Runtime) -> Result<LoadedEncoder> {
+        let key = self.key(runtime)?;
+        let runner = match runtime.engine.restore(&key) {
+            Some(runner) => runner,
+            None => {
+                let mut graph = self.graph(runtime)?;
+                if self.uses_int8(runtime) {
+                    int8::quantise(&mut graph, &self.int8)?;
+                }
+                let runner = runtime.engine.compile(graph)?;
+                runtime.unless_cache_fails(runner.save(&key));
+                runner
+            }
+        };
+        Ok(LoadedEncoder { runner, size: self.network.size as u32, key, width: self.width()? })
+    }
+}
+
+impl LoadedEncoder {
+    /// Each region of a photo, stretched to the network's input.
+    pub fn views(&self, photo: &Photo, regions: &[Rect]) -> Result<Vec<Pixels>> {
+        photo.views(regions, self.size, self.size)
+    }
+
+    /// The features of a view: the network's outputs side by side, each of length 1.
+    pub fn encode(&self, view: &Pixels) -> Result<Vec<f32>> {
+        let outputs = self.runner.run(&view.rgb)?;
+        let features: Vec<f32> = outputs.iter().flat_map(|output| unit(output.values())).collect();
+        let is_finite = features.iter().all(|value| value.is_finite());
+        ensure!(is_finite, "the network gave NaN or infinity; try --precision f32");
+        Ok(features)
+    }
+}
+
+/// The same direction, at length 1.
+pub(crate) fn unit(values: &[f32]) -> impl Iterator<Item = f32> {
+    let length =
+        values.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+    values.iter().map(move |value| value / length)
+}

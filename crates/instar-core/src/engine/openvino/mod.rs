@@ -1,0 +1,128 @@
+//! OpenVINO on the CPU: the fast engine.
+
+mod api;
+mod install;
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
+
+use anyhow::{Context, Result};
+use api::{CompiledModel, Core, Request};
+use instar_nets::{Graph, Tensor, onnx};
+
+use super::{Engine, Precision, Runner};
+use crate::{Progress, files::draft_beside};
+
+/// Intel's inference library, loaded while the program runs.
+pub struct OpenVino {
+    core: Core,
+    description: String,
+    runs_int8: bool,
+    /// Compiled networks suit one processor, version and precision, so each has a folder.
+    compiled: PathBuf,
+}
+
+impl OpenVino {
+    /// Finds or installs the library. Unless `insist`, an install that failed lately is not retried.
+    pub fn start(
+        cache: &Path,
+        threads: usize,
+        precision: Precision,
+        insist: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let core = Core::load(&install::library(cache, insist, progress)?)?;
+        let threads = threads.to_string();
+        core.set("NUM_STREAMS", &threads)?;
+        core.set("INFERENCE_NUM_THREADS", &threads)?;
+        // Pinning would crowd two programs onto the same cores.
+        core.set("ENABLE_CPU_PINNING", "NO")?;
+        core.set("ENABLE_HYPER_THREADING", "YES")?;
+        if precision == Precision::F32 {
+            core.set("INFERENCE_PRECISION_HINT", "f32")?;
+        }
+        let floats = core.get("INFERENCE_PRECISION_HINT")?;
+        let description = format!("OpenVINO {}, {floats}", api::version()?);
+        let processor = [core.get("FULL_DEVICE_NAME")?, core.get("OPTIMIZATION_CAPABILITIES")?];
+        let machine = blake3::hash(format!("{description} {processor:?}").as_bytes()).to_hex();
+        let runs_int8 = precision == Precision::Auto && has_vnni();
+        Ok(Self {
+            core,
+            description,
+            runs_int8,
+            compiled: cache.join("compiled").join(&machine[..16]),
+        })
+    }
+
+    fn runner(&self, model: CompiledModel) -> Box<dyn Runner> {
+        Box::new(Compiled { idle: Mutex::default(), model, folder: self.compiled.clone() })
+    }
+}
+
+/// Without these instructions, sums of 8-bit products saturate on x86.
+fn has_vnni() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+impl Engine for OpenVino {
+    fn description(&self) -> String {
+        self.description.clone()
+    }
+
+    fn runs_int8(&self) -> bool {
+        self.runs_int8
+    }
+
+    fn compile(&self, graph: Graph) -> Result<Box<dyn Runner>> {
+        let file = onnx::write(&graph)?;
+        drop(graph);
+        Ok(self.runner(self.core.compile(file).context("OpenVINO cannot compile the network")?))
+    }
+
+    fn restore(&self, key: &str) -> Option<Box<dyn Runner>> {
+        let path = self.compiled.join(key).read_dir().ok()?.next()?.ok()?.path();
+        let bytes = std::fs::read(&path).ok()?;
+        // OpenVINO would run damaged weights without a word, so a file is named by its hash.
+        let is_sound = path.file_name()? == blake3::hash(&bytes).to_hex().as_str();
+        let model = is_sound.then(|| self.core.import(bytes).ok()).flatten();
+        if model.is_none() {
+            let _ = std::fs::remove_file(path);
+        }
+        Some(self.runner(model?))
+    }
+}
+
+struct Compiled {
+    idle: Mutex<Vec<Request>>,
+    model: CompiledModel,
+    folder: PathBuf,
+}
+
+impl Runner for Compiled {
+    fn run(&self, rgb: &[u8]) -> Result<Vec<Tensor>> {
+        let idle = || self.idle.lock().expect("nothing panics while holding the lock");
+        let spare = idle().pop();
+        let mut request = spare.map_or_else(|| self.model.request(), Ok)?;
+        let outputs = request.run(rgb)?;
+        idle().push(request);
+        Ok(outputs)
+    }
+
+    fn save(&self, key: &str) -> Result<()> {
+        let folder = self.folder.join(key);
+        let attempt = || {
+            let draft = draft_beside(&folder)?.into_temp_path();
+            self.model.export(&draft)?;
+            let hash = blake3::Hasher::new().update_reader(File::open(&draft)?)?.finalize();
+            std::fs::create_dir_all(&folder)?;
+            anyhow::Ok(draft.persist(folder.join(hash.to_hex().as_str()))?)
+        };
+        attempt().with_context(|| format!("cannot write in {}", self.folder.display()))
+    }
+}

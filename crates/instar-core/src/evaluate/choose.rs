@@ -1,0 +1,82 @@
+//! Which photos of a set to score.
+
+use std::{fmt, str::FromStr};
+
+use anyhow::{Context, Result};
+use instar_data::{LabelledPhoto, LabelledSet, Photo, Split};
+use rayon::prelude::*;
+
+use crate::{Model, features::fingerprint};
+
+/// A part of a set.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    /// One split.
+    Split(Split),
+    /// Every photo.
+    All,
+}
+
+/// The photos of the part asked for or, with none, of the most held-out part that has any.
+pub fn photos<'s>(
+    model: &Model,
+    set: &'s LabelledSet,
+    part: Option<Part>,
+) -> Result<(Part, Vec<&'s LabelledPhoto>)> {
+    let splits: Vec<Split> = set.photos.par_iter().map(|photo| split_for(model, photo)).collect();
+    let of = |part: Part| {
+        let photos = set.photos.iter().zip(&splits);
+        let photos: Vec<_> =
+            photos.filter(|(_, split)| part.holds(**split)).map(|(photo, _)| photo).collect();
+        (!photos.is_empty()).then_some((part, photos))
+    };
+    match part {
+        Some(part) => {
+            of(part).with_context(|| format!("the set has no {part} photos; try --split all"))
+        }
+        None => of(Part::Split(Split::Test))
+            .or_else(|| of(Part::Split(Split::Val)))
+            .context("the set has only training photos; to score them anyway, add --split train"),
+    }
+}
+
+/// Where a set leaves the split open, it is the one that the photo had when the model was taught.
+/// A photo that the model never met is fit for testing.
+fn split_for(model: &Model, photo: &LabelledPhoto) -> Split {
+    let when_taught = || model.seen.get(&fingerprint(&Photo::open(&photo.path).ok()?)).copied();
+    match photo.split {
+        None => when_taught().unwrap_or(Split::Test),
+        Some(Split::TrainVal) => when_taught().unwrap_or(Split::TrainVal),
+        Some(split) => split,
+    }
+}
+
+impl Part {
+    fn holds(self, split: Split) -> bool {
+        match self {
+            Self::All => true,
+            Self::Split(Split::TrainVal) => split != Split::Test,
+            Self::Split(wanted) => split == wanted,
+        }
+    }
+}
+
+impl FromStr for Part {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        if name.eq_ignore_ascii_case("all") {
+            return Ok(Self::All);
+        }
+        name.parse().map(Self::Split).map_err(|_| "choose train, val, test or all".into())
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Split(split) => split.fmt(f),
+            Self::All => f.write_str("all"),
+        }
+    }
+}

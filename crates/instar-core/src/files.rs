@@ -1,0 +1,47 @@
+//! Writing files so that a crash never leaves half of one.
+
+use std::{
+    fs::File,
+    io::{BufWriter, Write},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+/// Whether a file that is already there may be replaced.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Existing {
+    Replace,
+    Keep,
+}
+
+/// Writes beside `path`, and gives the file its name only once it is whole and on the disk.
+pub fn write_atomically(
+    path: &Path,
+    existing: Existing,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let attempt = || {
+        let draft = draft_beside(path)?;
+        let mut writer = BufWriter::new(draft.as_file());
+        write(&mut writer)?;
+        writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;
+        match existing {
+            Existing::Replace => draft.persist(path),
+            Existing::Keep => draft.persist_noclobber(path),
+        }
+        .map_err(|failure| failure.error)?;
+        anyhow::Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A hidden file in `path`'s folder, which is made if need be. It is deleted when dropped.
+pub fn draft_beside(path: &Path) -> std::io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    std::fs::create_dir_all(folder)?;
+    // `tempfile` would make it private; a result should get the permissions of any new file.
+    tempfile::Builder::new().prefix(".instar-").make_in(folder, |path| File::create_new(path))
+}

@@ -1,0 +1,36 @@
+//! Teaching models, and naming the insects in photos with them.
+//!
+//! ```no_run
+//! use instar_core::{Identifier, Model, Runtime, RuntimeOptions, Silent};
+//!
+//! let runtime = Runtime::start(RuntimeOptions::default(), Box::new(Silent))?;
+//! let identifier = Identifier::new(Model::starter()?, &runtime)?;
+//! let record = identifier.identify("wasp.jpg".into(), instar_data::Photo::open("wasp.jpg".as_ref()));
+//! println!("{}", serde_json::to_string(&record)?);
+//! # anyhow::Ok(())
+//! ```
+
+mod encoder;
+pub mod engine;
+pub mod evaluate;
+mod features;
+pub mod files;
+mod head;
+pub mod hub;
+mod identify;
+pub mod int8;
+mod model;
+mod parallel;
+mod progress;
+pub mod record;
+mod runtime;
+mod teach;
+
+pub use encoder::{Encoder, WeightSource};
+pub use features::{Failure, Fingerprint, fingerprint};
+pub use head::{HeadParts, HeadSettings, KernelHead, Whitening};
+pub use identify::Identifier;
+pub use model::{Card, Class, FORMAT_VERSION, Model, Source};
+pub use progress::{Progress, Silent, Unit};
+pub use runtime::{EngineChoice, Runtime, RuntimeOptions};
+pub use teach::{Taught, TeachOptions, teach};

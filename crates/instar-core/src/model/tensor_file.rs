@@ -1,0 +1,60 @@
+//! A safetensors file in the making.
+
+use std::{collections::HashMap, io::Write};
+
+use anyhow::Result;
+use instar_nets::{Storage, Tensor, Weights};
+use safetensors::{Dtype, tensor::TensorView};
+
+#[derive(Default)]
+pub struct TensorFile(Vec<(String, Dtype, Vec<usize>, Vec<u8>)>);
+
+impl TensorFile {
+    pub fn add(&mut self, name: &str, tensor: &Tensor, storage: Storage) {
+        self.0.push((
+            name.into(),
+            storage.dtype(),
+            tensor.shape().into(),
+            tensor.to_bytes(storage),
+        ));
+    }
+
+    pub fn add_all(&mut self, prefix: &str, tensors: &Weights, storage: Storage) {
+        tensors
+            .iter()
+            .for_each(|(name, tensor)| self.add(&format!("{prefix}{name}"), tensor, storage));
+    }
+
+    pub fn add_words(&mut self, name: &str, words: &[u64]) {
+        let bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        self.0.push((name.into(), Dtype::U64, vec![words.len()], bytes));
+    }
+
+    pub fn checksum(&self, header: &str) -> String {
+        checksum(header, self.0.iter().map(|(name, .., bytes)| (name.as_str(), bytes.as_slice())))
+    }
+
+    pub fn write(
+        &self,
+        metadata: Option<HashMap<String, String>>,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let mut views = Vec::new();
+        for (name, dtype, shape, bytes) in &self.0 {
+            views.push((name, TensorView::new(*dtype, shape.clone(), bytes)?));
+        }
+        Ok(out.write_all(&safetensors::serialize(views, metadata)?)?)
+    }
+}
+
+/// The BLAKE3 hash of a header, then each tensor's name and bytes in order of name.
+pub fn checksum<'a>(header: &str, tensors: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
+    let mut tensors: Vec<_> = tensors.collect();
+    tensors.sort_by_key(|&(name, _)| name);
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(header.as_bytes());
+    for (name, bytes) in tensors {
+        hasher.update(name.as_bytes()).update(bytes);
+    }
+    hasher.finalize().to_string()
+}

@@ -1,0 +1,54 @@
+//! Every backbone agrees with the package that publishes it, on every engine.
+
+use instar_core::{EngineChoice, Runtime, RuntimeOptions, Silent, engine::Precision};
+use instar_nets::{
+    checkpoint::{self, Backbone},
+    passes::fold_batch_norms,
+};
+use instar_reference::{Reference, assert_close, numbers};
+use serde_json::json;
+
+fn runtime(engine: EngineChoice) -> Runtime {
+    let options = RuntimeOptions { engine, precision: Precision::F32, ..RuntimeOptions::default() };
+    Runtime::start(options, Box::new(Silent)).unwrap()
+}
+
+/// Pinned checkpoints are downloaded; for the others the package writes one with random weights.
+fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool) {
+    let runtimes = [EngineChoice::OpenVino, EngineChoice::Rten].map(runtime);
+    let folder = tempfile::tempdir().unwrap();
+    let random = backbone.checkpoint.sha256.is_none().then(|| folder.path().join("random.pt"));
+    let theirs = reference
+        .ask(json!({"backbone": backbone.name, "size": size, "random_checkpoint": random}));
+    let pixels: Vec<u8> = numbers(&theirs["pixels"]).into_iter().map(|level| level as u8).collect();
+
+    let path =
+        random.unwrap_or_else(|| runtimes[0].hub.fetch(&backbone.checkpoint, &Silent).unwrap());
+    let mut graph =
+        backbone.network(size).graph().unwrap().bind(&checkpoint::read(&path).unwrap()).unwrap();
+    if fold {
+        fold_batch_norms(&mut graph);
+    }
+    for Runtime { engine, .. } in runtimes {
+        let outputs = engine.compile(graph.clone()).unwrap().run(&pixels).unwrap();
+        let ours: Vec<f32> = outputs.iter().flat_map(|output| output.values()).copied().collect();
+        let what = format!("{} at {size} on {}", backbone.name, engine.description());
+        assert_close(&what, &ours, &numbers(&theirs["features"]), 1e-3);
+    }
+}
+
+#[test]
+fn every_backbone_matches_its_reference() {
+    let mut reference = Reference::start("networks");
+    for backbone in Backbone::all() {
+        check(&mut reference, backbone, 224, true);
+    }
+}
+
+#[test]
+fn other_sizes_and_unfolded_norms_match_too() {
+    let mut reference = Reference::start("networks");
+    for (name, size) in [("dinov2-small", 126), ("deit-base", 256), ("resnet18", 161)] {
+        check(&mut reference, Backbone::named(name).unwrap(), size, false);
+    }
+}

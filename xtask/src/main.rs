@@ -1,0 +1,73 @@
+//! The project's own chores. Run `cargo xtask --help`.
+
+mod python;
+mod starter;
+
+use std::path::{self, Path, PathBuf};
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test, after installing the Python packages that they compare against
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Run rustfmt, clippy, ruff and mypy
+    Lint,
+    /// Time instar beside its Python peers; `cargo xtask bench -- --help` lists the benchmarks
+    Bench {
+        /// Passed on to the benchmark
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Teach the starter model again
+    Starter {
+        /// The folder that holds the sets named in models/README.md
+        data: PathBuf,
+    },
+}
+
+fn main() -> Result<()> {
+    let shell = Shell::new()?;
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
+    match Task::parse() {
+        Task::Test { arguments } => {
+            shell.change_dir(root);
+            python::activate(&shell, root)?;
+            cmd!(shell, "cargo test --release --locked --workspace --no-fail-fast {arguments...}")
+                .run()?;
+        }
+        Task::Lint => {
+            shell.change_dir(root);
+            python::activate(&shell, root)?;
+            cmd!(shell, "cargo fmt --all --check").run()?;
+            cmd!(shell, "cargo clippy --release --locked --workspace --all-targets -- -D warnings")
+                .run()?;
+            cmd!(shell, "ruff format --check").run()?;
+            cmd!(shell, "ruff check").run()?;
+            cmd!(shell, "mypy").run()?;
+        }
+        Task::Bench { arguments } => {
+            python::activate(&shell, root)?;
+            let (instar, bench) = (build_instar(&shell)?, root.join("bench/main.py"));
+            cmd!(shell, "python {bench} --instar {instar} {arguments...}").run()?;
+        }
+        Task::Starter { data } => {
+            starter::teach(&shell, &build_instar(&shell)?, &path::absolute(data)?, root)?;
+        }
+    }
+    Ok(())
+}
+
+/// Builds the program, and returns its path.
+fn build_instar(shell: &Shell) -> Result<PathBuf> {
+    cmd!(shell, "cargo build --release --locked").run()?;
+    let name = format!("instar{}", std::env::consts::EXE_SUFFIX);
+    Ok(std::env::current_exe()?.with_file_name(name))
+}
