@@ -58,6 +58,20 @@ fn impossible_settings_are_errors() {
 }
 
 #[test]
+fn every_backbone_refuses_a_size_or_builds_a_graph_that_uses_all_its_parameters() {
+    for backbone in Backbone::all() {
+        assert!(backbone.network(224).graph().is_ok(), "{}", backbone.name);
+        for size in [32, 33, 100, 223, 224, 256, 448, 672, 896, 1024] {
+            let Ok(graph) = backbone.network(size).graph() else { continue };
+            let what = format!("{} at {size}", backbone.name);
+            let used = count(&graph, |op| matches!(op, Op::Parameter));
+            assert_eq!(used, graph.parameters().count(), "{what}");
+            assert!(graph.order().contains(&graph.last_map.expect(&what)), "{what}");
+        }
+    }
+}
+
+#[test]
 fn a_file_that_is_no_checkpoint_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("weights");

@@ -2,6 +2,7 @@
 
 use instar_core::{EngineChoice, Runtime, RuntimeOptions, Silent, engine::Precision};
 use instar_nets::{
+    Architecture,
     checkpoint::{self, Backbone},
     passes::fold_batch_norms,
 };
@@ -18,8 +19,10 @@ fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool
     let runtimes = [EngineChoice::OpenVino, EngineChoice::Rten].map(runtime);
     let folder = tempfile::tempdir().unwrap();
     let random = backbone.checkpoint.sha256.is_none().then(|| folder.path().join("random.pt"));
-    let theirs = reference
-        .ask(json!({"backbone": backbone.name, "size": size, "random_checkpoint": random}));
+    let cbam = matches!(&backbone.architecture, Architecture::Resnet(resnet) if resnet.cbam);
+    let theirs = reference.ask(
+        json!({"backbone": backbone.name, "size": size, "random_checkpoint": random, "cbam": cbam}),
+    );
     let pixels: Vec<u8> = numbers(&theirs["pixels"]).into_iter().map(|level| level as u8).collect();
 
     let path =
@@ -48,7 +51,29 @@ fn every_backbone_matches_its_reference() {
 #[test]
 fn other_sizes_and_unfolded_norms_match_too() {
     let mut reference = Reference::start("networks");
-    for (name, size) in [("dinov2-small", 126), ("deit-base", 256), ("resnet18", 161)] {
+    for (name, size) in [
+        ("dinov2-small", 126),
+        ("deit-base", 256),
+        ("resnet18", 161),
+        ("xcit-tiny", 100),
+        ("fastervit-0", 448),
+        ("mobilenetv3-small", 97),
+    ] {
         check(&mut reference, Backbone::named(name).unwrap(), size, false);
+    }
+}
+
+#[test]
+fn cbam_follows_the_papers_equations() {
+    let mut reference = Reference::start("networks");
+    for name in ["resnet18", "resnext50"] {
+        let mut backbone = Backbone::named(name).unwrap().clone();
+        let Architecture::Resnet(resnet) = &mut backbone.architecture else {
+            panic!("{name} is a ResNet")
+        };
+        resnet.cbam = true;
+        // No published checkpoint has the gates' weights.
+        backbone.checkpoint.sha256 = None;
+        check(&mut reference, &backbone, 128, true);
     }
 }

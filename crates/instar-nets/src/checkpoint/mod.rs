@@ -12,8 +12,8 @@ pub use table::{Backbone, HubFile};
 
 use crate::{Tensor, Weights};
 
-/// Reads a backbone's tensors from a checkpoint that timm, transformers or OpenCLIP wrote, under
-/// timm's names. The checkpoint's own classifier and text tower are left out.
+/// Reads a backbone's tensors from a checkpoint that timm, transformers, OpenCLIP or FasterViT
+/// wrote, under timm's names. The checkpoint's own classifier and text tower are left out.
 pub fn read(path: &Path) -> Result<Weights> {
     let tensors = read_file(path).and_then(names::standardise);
     tensors.with_context(|| format!("cannot read the checkpoint {}", path.display()))

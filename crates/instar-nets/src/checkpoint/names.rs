@@ -8,8 +8,27 @@ use crate::{Tensor, Weights};
 const WRAPPERS: [&str; 6] = ["state_dict.", "model.", "module.", "_orig_mod.", "vit.", "dinov2."];
 
 /// What is not part of the backbone, or is not used by it.
-const UNNEEDED: [&str; 6] =
-    ["head.", "head_dist.", "fc.", "classifier.", "pooler.", "embeddings.mask_token"];
+const UNNEEDED: [&str; 8] = [
+    "head.weight",
+    "head.bias",
+    "head.fc.",
+    "head_dist.",
+    "fc.",
+    "classifier.",
+    "pooler.",
+    "embeddings.mask_token",
+];
+
+/// The ends of the names of counters, of tables that the families compute, and of FasterViT's
+/// second name for `global_tokenizer.pos_embed`.
+const REDUNDANT: [&str; 6] = [
+    "num_batches_tracked",
+    ".relative_bias",
+    ".relative_coords_table",
+    ".relative_position_index",
+    ".to_global_feature.pos.weight",
+    ".to_global_feature.pos.bias",
+];
 
 const FROM_TRANSFORMERS: [(&str, &str); 13] = [
     ("embeddings.cls_token", "cls_token"),
@@ -43,7 +62,8 @@ const FROM_OPEN_CLIP: [(&str, &str); 12] = [
 ];
 
 pub fn is_unneeded(name: &str) -> bool {
-    name.ends_with("num_batches_tracked") || UNNEEDED.iter().any(|start| name.starts_with(start))
+    REDUNDANT.iter().any(|end| name.ends_with(end))
+        || UNNEEDED.iter().any(|start| name.starts_with(start))
 }
 
 /// What a training script saves beside the weights.

@@ -1,14 +1,31 @@
-//! The network families, one a file, with timm's parameter names.
+//! The network families, one a file, and the parts that they share, with timm's parameter names.
 
+mod cbam;
+mod densenet;
+mod efficientnet;
+mod fastervit;
+mod maxvit;
+mod mbconv;
+mod mobilenet;
 mod positions;
 mod resnet;
+mod vgg;
 mod vit;
+mod windows;
+mod xcit;
 
 use anyhow::{Result, ensure};
+pub use densenet::DenseNet;
+pub use efficientnet::EfficientNetB0;
+pub use fastervit::FasterVit;
+pub use maxvit::MaxVit;
+pub use mobilenet::MobileNetV3;
 pub use positions::Cubic;
 pub use resnet::ResNet;
 use serde::{Deserialize, Serialize};
+pub use vgg::Vgg;
 pub use vit::{Vit, VitKind};
+pub use xcit::Xcit;
 
 use crate::{
     Graph, Tensor,
@@ -25,6 +42,13 @@ const INPUT_SIZES: std::ops::RangeInclusive<usize> = 32..=1024;
 pub enum Architecture {
     Vit(Vit),
     Resnet(ResNet),
+    Maxvit(MaxVit),
+    Xcit(Xcit),
+    Fastervit(FasterVit),
+    Vgg(Vgg),
+    Mobilenetv3(MobileNetV3),
+    Densenet(DenseNet),
+    EfficientnetB0(EfficientNetB0),
 }
 
 /// What is taken from, and what then divides, each colour on a scale of 0 to 1.
@@ -61,6 +85,13 @@ impl Architecture {
         match self {
             Self::Vit(family) => family,
             Self::Resnet(family) => family,
+            Self::Maxvit(family) => family,
+            Self::Xcit(family) => family,
+            Self::Fastervit(family) => family,
+            Self::Vgg(family) => family,
+            Self::Mobilenetv3(family) => family,
+            Self::Densenet(family) => family,
+            Self::EfficientnetB0(family) => family,
         }
     }
 }
@@ -104,5 +135,15 @@ impl Normalisation {
 /// Refuses a count that no published network comes near, before it takes time or memory.
 fn check_count(what: &str, count: usize, most: usize) -> Result<()> {
     ensure!((1..=most).contains(&count), "{what} is {count}, but must be from 1 to {most}");
+    Ok(())
+}
+
+fn check_depths(depths: &[usize]) -> Result<()> {
+    depths.iter().try_for_each(|&depth| check_count("a stage's depth", depth, 64))
+}
+
+fn check_heads(heads: usize, width: usize) -> Result<()> {
+    check_count("the number of heads", heads, 64)?;
+    ensure!(width.is_multiple_of(heads), "{heads} heads do not divide a width of {width}");
     Ok(())
 }

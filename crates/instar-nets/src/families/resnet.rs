@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Family, check_count};
+use super::{Family, cbam::cbam, check_count, check_depths};
 use crate::graph::{Conv, Scope, Value, Window};
 
 /// A ResNet; with more than one group, a ResNeXt.
@@ -17,13 +17,16 @@ pub struct ResNet {
     pub groups: usize,
     /// Channels in each group of the first stage.
     pub group_width: usize,
+    /// Whether CBAM gates each block's branch before the shortcut is added.
+    #[serde(default)]
+    pub cbam: bool,
 }
 
 impl Family for ResNet {
     fn check(&self, _size: usize) -> Result<()> {
         check_count("the number of groups", self.groups, 64)?;
         check_count("the width of a group", self.group_width, 128)?;
-        self.depths.iter().try_for_each(|&depth| check_count("a stage's depth", depth, 64))
+        check_depths(&self.depths)
     }
 
     fn features<'g>(&self, scope: Scope<'g>, photo: Value<'g>) -> Vec<Value<'g>> {
@@ -36,7 +39,7 @@ impl Family for ResNet {
                 x = self.block(scope.at(format!("layer{}", stage + 1)).at(block), x, stage, stride);
             }
         }
-        vec![x.global_average()]
+        vec![x.mark_last_map().global_average()]
     }
 }
 
@@ -52,6 +55,7 @@ impl ResNet {
             let y = conv_norm(&scope, 1, x, Conv::new(64 << stage, 3).stride(stride)).relu();
             conv_norm(&scope, 2, y, Conv::new(64 << stage, 3))
         };
+        let branch = if self.cbam { cbam(&scope.at("cbam"), branch) } else { branch };
         let shortcut = if branch.shape() == x.shape() {
             x
         } else {

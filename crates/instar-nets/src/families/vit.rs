@@ -4,7 +4,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Cubic, Family, check_count};
+use super::{Cubic, Family, check_count, check_heads};
 use crate::graph::{Conv, Reduction, Scope, Value};
 
 /// A vision transformer.
@@ -51,11 +51,10 @@ impl Family for Vit {
         check_count("the position grid", self.grid, 128)?;
         check_count("the width", width, 2048)?;
         check_count("the depth", self.depth, 64)?;
-        check_count("the number of heads", heads, 64)?;
+        check_heads(heads, width)?;
         if let VitKind::Clip(projection) = self.kind {
             check_count("the projection's width", projection, 2048)?;
         }
-        ensure!(width.is_multiple_of(heads), "{heads} heads do not divide a width of {width}");
         ensure!(
             size.is_multiple_of(patch),
             "the input size must be a multiple of the {patch}-pixel patch: try {} rather than {size}",
@@ -70,8 +69,11 @@ impl Family for Vit {
         let before_last =
             (0..self.depth - 1).fold(tokens, |x, number| block(x, number, x.shape()[1]));
         // Nothing reads the last block's patches, so it computes only the summary tokens.
-        let last =
-            block(before_last, self.depth - 1, if self.kind == VitKind::Distilled { 2 } else { 1 });
+        let last = block(
+            before_last.mark_last_map(),
+            self.depth - 1,
+            if self.kind == VitKind::Distilled { 2 } else { 1 },
+        );
         let norm = |x: Value<'g>| x.layer_norm(scope.at("norm"), self.epsilon);
         match self.kind {
             VitKind::Plain => vec![norm(last).flatten()],
@@ -128,19 +130,14 @@ impl Vit {
             }
             _ => branch,
         };
-        let qkv = x.layer_norm(scope.at("norm1"), epsilon).linear(scope.at("attn.qkv"), 3 * width);
-        let [query, key, value] = [0, 1, 2].map(|i| qkv.slice(2, i * width..(i + 1) * width));
+        let [query, key, value] =
+            x.layer_norm(scope.at("norm1"), epsilon).qkv(scope.at("attn.qkv"));
+        let query = query.slice(1, 0..kept).split_heads(heads);
         let attended = query
-            .slice(1, 0..kept)
-            .split_heads(heads)
-            .attend(key.split_heads(heads), value.split_heads(heads), self.attention_scale())
+            .attend(key.split_heads(heads), value.split_heads(heads), query.attention_scale())
             .join_heads()
             .linear(scope.at("attn.proj"), width);
         let x = x.slice(1, 0..kept) + scaled("ls1", attended);
         x + scaled("ls2", x.layer_norm(scope.at("norm2"), epsilon).mlp(scope.at("mlp"), 4 * width))
-    }
-
-    fn attention_scale(&self) -> f32 {
-        ((self.width / self.heads) as f32).sqrt().recip()
     }
 }

@@ -104,6 +104,12 @@ impl<'g> Value<'g> {
         self
     }
 
+    /// Records this value as [`Graph::last_map`].
+    pub fn mark_last_map(self) -> Self {
+        self.builder.0.borrow_mut().last_map = Some(self.id);
+        self
+    }
+
     /// Applies a function to each number.
     pub fn activate(self, activation: Activation) -> Self {
         self.apply(Op::Activation(activation), &[], &self.shape())
@@ -121,9 +127,24 @@ impl<'g> Value<'g> {
 
     /// The largest number in each window.
     pub fn max_pool(self, window: Window) -> Self {
+        self.pool(Op::MaxPool, window)
+    }
+
+    /// The mean of each window, which must have no padding.
+    pub fn average_pool(self, window: Window) -> Self {
+        assert_eq!(window.padding, 0, "engines disagree on whether padding counts in a mean");
+        self.pool(Op::AveragePool, window)
+    }
+
+    fn pool(self, op: fn(Window) -> Op, window: Window) -> Self {
         let [batch, channels, height, width] = self.dims();
         let shape = [batch, channels, window.places(height), window.places(width)];
-        self.apply(Op::MaxPool(window), &[], &shape)
+        self.apply(op(window), &[], &shape)
+    }
+
+    /// Scales each vector along the last axis to a length of 1.
+    pub fn unit_length(self) -> Self {
+        self.apply(Op::UnitLength, &[], &self.shape())
     }
 
     /// Collapses these axes to length 1.
@@ -169,6 +190,14 @@ impl<'g> Value<'g> {
         self.apply(Op::Slice { axis, start: range.start }, &[], &shape)
     }
 
+    /// Picks rows of a value that does not depend on the input.
+    pub fn gather(self, rows: Vec<usize>) -> Self {
+        let mut shape = self.shape();
+        assert!(rows.iter().all(|&row| row < shape[0]), "a row is outside {shape:?}");
+        shape[0] = rows.len();
+        self.apply(Op::Gather(rows.into()), &[], &shape)
+    }
+
     /// Joins values along an axis.
     pub fn concat(parts: &[Self], axis: usize) -> Self {
         if let [only] = parts {
@@ -199,13 +228,30 @@ impl<'g> Value<'g> {
 
     /// Scaled dot-product attention, with this value as the query.
     pub fn attend(self, key: Self, value: Self, scale: f32) -> Self {
-        self.apply(Op::Attention { scale }, &[key, value], &self.shape())
+        self.attend_with(key, value, scale, None)
+    }
+
+    /// Attention with or without a bias `[1, heads, queries, keys]` on its scores.
+    pub fn attend_with(self, key: Self, value: Self, scale: f32, bias: Option<Self>) -> Self {
+        let others: Vec<_> = [key, value].into_iter().chain(bias).collect();
+        self.apply(Op::Attention { scale }, &others, &self.shape())
+    }
+
+    /// The usual scale for this query: one over the root of a head's width.
+    pub fn attention_scale(self) -> f32 {
+        (self.width() as f32).sqrt().recip()
     }
 
     /// `[batch, channels, height, width]` to `[batch, height x width, channels]`.
     pub fn to_tokens(self) -> Self {
         let [batch, channels, height, width] = self.dims();
         self.permute(&[0, 2, 3, 1]).reshape(&[batch, height * width, channels])
+    }
+
+    /// Undoes [`Self::to_tokens`] for a square map.
+    pub fn to_map(self) -> Self {
+        let [batch, tokens, channels] = self.dims();
+        self.reshape(&[batch, tokens.isqrt(), tokens.isqrt(), channels]).permute(&[0, 3, 1, 2])
     }
 
     /// `[batch, tokens, heads x width]` to `[batch, heads, tokens, width]`.

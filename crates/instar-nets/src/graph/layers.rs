@@ -1,6 +1,6 @@
 //! Operators that own parameters, named as PyTorch names them.
 
-use super::{Op, Scope, Value, Window};
+use super::{Activation, Op, Scope, Value, Window};
 
 /// The settings of a convolution.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +19,17 @@ impl Conv {
 
     /// A convolution that cuts a map into patches.
     pub fn patches(channels: usize, size: usize) -> Self {
-        Self { window: Window { size, stride: size, padding: 0 }, ..Self::new(channels, size) }
+        Self { window: Window::tiles(size), ..Self::new(channels, size) }
+    }
+
+    /// A convolution of each channel alone.
+    pub fn depthwise(channels: usize, size: usize) -> Self {
+        Self::new(channels, size).groups(channels)
+    }
+
+    /// Removes the padding.
+    pub fn unpadded(self) -> Self {
+        Self { window: Window { padding: 0, ..self.window }, ..self }
     }
 
     /// Sets the stride.
@@ -64,15 +74,33 @@ impl<'g> Value<'g> {
 
     /// Two linear layers, `fc1` and `fc2`, with GELU between them.
     pub fn mlp(self, scope: Scope<'g>, hidden: usize) -> Self {
-        self.linear(scope.at("fc1"), hidden).gelu().linear(scope.at("fc2"), self.width())
+        self.mlp_with(scope, hidden, Activation::Gelu)
+    }
+
+    /// Two linear layers, `fc1` and `fc2`, with this activation between them.
+    pub fn mlp_with(self, scope: Scope<'g>, hidden: usize, activation: Activation) -> Self {
+        let hidden = self.linear(scope.at("fc1"), hidden).activate(activation);
+        hidden.linear(scope.at("fc2"), self.width())
+    }
+
+    /// The queries, keys and values of `[batch, tokens, width]`, from one linear layer.
+    pub fn qkv(self, scope: Scope<'g>) -> [Self; 3] {
+        let width = self.width();
+        let all = self.linear(scope, 3 * width);
+        [0, 1, 2].map(|part| all.slice(2, part * width..(part + 1) * width))
     }
 
     /// Batch normalisation with PyTorch's default epsilon.
     pub fn batch_norm(self, scope: Scope<'g>) -> Self {
+        self.batch_norm_with(scope, 1e-5)
+    }
+
+    /// Batch normalisation with this epsilon.
+    pub fn batch_norm_with(self, scope: Scope<'g>, epsilon: f32) -> Self {
         let shape = self.shape();
         let parameters = ["weight", "bias", "running_mean", "running_var"]
             .map(|name| scope.parameter(name, &shape[1..2]));
-        self.apply(Op::BatchNorm { epsilon: 1e-5 }, &parameters, &shape).named(&scope)
+        self.apply(Op::BatchNorm { epsilon }, &parameters, &shape).named(&scope)
     }
 
     /// Layer normalisation along the last axis.

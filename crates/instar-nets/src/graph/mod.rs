@@ -12,7 +12,7 @@ use std::ops::{Index, IndexMut};
 use anyhow::{Result, ensure};
 pub use builder::{Builder, Scope, Value};
 pub use layers::Conv;
-pub use op::{Activation, Op, Reduction, Window};
+pub use op::{Activation, Op, Reduction, SHORTEST_LENGTH, Window};
 
 use crate::{Tensor, Weights};
 
@@ -39,6 +39,9 @@ pub struct Graph {
     nodes: Vec<Node>,
     /// What a run returns. Nodes that no output needs are never run.
     pub outputs: Vec<NodeId>,
+    /// The last value that still says where things are, which Grad-CAM explains: a map, or
+    /// `[batch, tokens, width]` whose last tokens are a square of patches.
+    pub last_map: Option<NodeId>,
 }
 
 impl Graph {

@@ -2,6 +2,9 @@ use std::sync::Arc;
 
 use crate::Tensor;
 
+/// The least that [`Op::UnitLength`] divides by, as in PyTorch's `normalize`.
+pub const SHORTEST_LENGTH: f32 = 1e-12;
+
 /// What a node computes. Maps are `[batch, channels, height, width]`.
 #[derive(Clone, Debug)]
 pub enum Op {
@@ -30,7 +33,8 @@ pub enum Op {
         /// Added to the variance.
         epsilon: f32,
     },
-    /// Inputs: query, key and value, each `[batch, heads, tokens, width]`.
+    /// Inputs: query, key and value, each `[batch, heads, tokens, width]`, and perhaps a bias
+    /// `[1, heads, queries, keys]` that is added to the scaled products before the softmax.
     Attention {
         /// Multiplies the products of queries and keys.
         scale: f32,
@@ -39,6 +43,11 @@ pub enum Op {
     Activation(Activation),
     /// The largest number in each window of a map.
     MaxPool(Window),
+    /// The mean of each window of a map. The window has no padding.
+    AveragePool(Window),
+    /// Divides by the Euclidean length along the last axis, or by [`SHORTEST_LENGTH`] if that is
+    /// greater.
+    UnitLength,
     /// Collapses these axes to length 1.
     Reduce(Reduction, Vec<usize>),
     /// The broadcast sum of two values.
@@ -58,6 +67,8 @@ pub enum Op {
         /// The first place that is kept.
         start: usize,
     },
+    /// These places of axis 0, in this order, of a value that does not depend on the input.
+    Gather(Arc<[usize]>),
     /// Joins values along this axis.
     Concat(usize),
     /// Adds zeros before and after each axis.
@@ -95,6 +106,11 @@ impl Window {
         Self { size, stride, padding: size / 2 }
     }
 
+    /// A window whose places neither overlap nor leave gaps.
+    pub fn tiles(size: usize) -> Self {
+        Self { size, stride: size, padding: 0 }
+    }
+
     /// How many places the window takes along a side of this length.
     pub fn places(&self, length: usize) -> usize {
         (length + 2 * self.padding - self.size) / self.stride + 1
@@ -103,10 +119,23 @@ impl Window {
 
 /// A function of each number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
 pub enum Activation {
+    /// `max(x, 0)`.
     Relu,
+    /// `x` times the normal distribution's cumulative function.
     Gelu,
+    /// GELU approximated as `x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2`.
+    GeluTanh,
+    /// `1 / (1 + exp(-x))`.
+    Sigmoid,
+    /// `x sigmoid(x)`.
+    Silu,
+    /// `x / 6 + 1 / 2`, clamped between 0 and 1.
+    HardSigmoid,
+    /// `x` times its hard sigmoid.
+    HardSwish,
+    /// The hyperbolic tangent.
+    Tanh,
 }
 
 /// How an axis is collapsed.

@@ -10,7 +10,7 @@ use proto::{Attribute, DataType, ValueInfo, signed};
 
 use crate::{
     Graph, Storage, Tensor,
-    graph::{Activation, Node, Op, Reduction, Window},
+    graph::{Activation, Node, Op, Reduction, SHORTEST_LENGTH, Window},
 };
 
 /// The first operator set with `Gelu`, and the file format that came with it.
@@ -81,6 +81,14 @@ impl Writer {
             Op::Attention { scale } => self.attention(inputs, *scale),
             Op::Activation(activation) => self.activation(inputs[0], *activation),
             Op::MaxPool(window) => self.node("MaxPool", inputs, sliding(window)),
+            Op::AveragePool(window) => self.node("AveragePool", inputs, sliding(window)),
+            Op::UnitLength => {
+                let length =
+                    self.node_with_lists("ReduceL2", inputs[0], &[&[node.shape.len() - 1]]);
+                let shortest = self.scalar(SHORTEST_LENGTH);
+                let length = self.node("Max", &[&length, &shortest], []);
+                self.node("Div", &[inputs[0], &length], [])
+            }
             Op::Reduce(reduction, axes) => {
                 let kind = match reduction {
                     Reduction::Mean => "ReduceMean",
@@ -98,6 +106,7 @@ impl Writer {
                 let end = start + node.shape[axis];
                 self.node_with_lists("Slice", inputs[0], &[&[start], &[end], &[axis]])
             }
+            Op::Gather(rows) => self.node_with_lists("Gather", inputs[0], &[rows]),
             Op::Concat(axis) => self.node("Concat", inputs, [Attribute::int("axis", *axis as i64)]),
             Op::Pad(padding) => {
                 let ends =
@@ -130,6 +139,7 @@ impl Writer {
         let products = self.node("MatMul", &[inputs[0], &keys], []);
         let scale = self.scalar(scale);
         let scores = self.node("Mul", &[&products, &scale], []);
+        let scores = self.plus(scores, inputs.get(3));
         let shares = self.node("Softmax", &[&scores], [Attribute::int("axis", -1)]);
         self.node("MatMul", &[&shares, inputs[2]], [])
     }
@@ -138,6 +148,19 @@ impl Writer {
         match activation {
             Activation::Relu => self.node("Relu", &[input], []),
             Activation::Gelu => self.node("Gelu", &[input], []),
+            Activation::GeluTanh => {
+                self.node("Gelu", &[input], [Attribute::text("approximate", "tanh")])
+            }
+            Activation::Sigmoid => self.node("Sigmoid", &[input], []),
+            Activation::Silu => {
+                let gate = self.activation(input, Activation::Sigmoid);
+                self.node("Mul", &[input, &gate], [])
+            }
+            Activation::HardSigmoid => {
+                self.node("HardSigmoid", &[input], [Attribute::float("alpha", 1.0 / 6.0)])
+            }
+            Activation::HardSwish => self.node("HardSwish", &[input], []),
+            Activation::Tanh => self.node("Tanh", &[input], []),
         }
     }
 

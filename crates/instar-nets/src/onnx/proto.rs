@@ -58,6 +58,8 @@ pub struct Attribute {
     f: Option<f32>,
     #[prost(int64, optional, tag = 3)]
     i: Option<i64>,
+    #[prost(string, optional, tag = 4)]
+    s: Option<String>,
     #[prost(int64, repeated, packed = "false", tag = 8)]
     ints: Vec<i64>,
     #[prost(int32, tag = 20)]
@@ -71,6 +73,10 @@ impl Attribute {
 
     pub fn int(name: &str, value: i64) -> Self {
         Self { name: name.into(), i: Some(value), kind: 2, ..Self::default() }
+    }
+
+    pub fn text(name: &str, value: &str) -> Self {
+        Self { name: name.into(), s: Some(value.into()), kind: 3, ..Self::default() }
     }
 
     pub fn ints(name: &str, values: &[usize]) -> Self {
