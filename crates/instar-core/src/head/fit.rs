@@ -24,7 +24,8 @@ use crate::{Progress, Unit};
 const MOST_EXAMPLES: usize = 4096;
 /// The settings that are tried. The first of each is used when there is nothing to validate on.
 const GAMMAS: [f32; 3] = [1.0, 0.5, 2.0];
-const RIDGES: [f32; 4] = [0.1, 0.03, 0.3, 1.0];
+/// Larger ridges lose accuracy but hardly any log loss, so a small validation set could pick them.
+const RIDGES: [f32; 3] = [0.1, 0.03, 0.3];
 
 /// `train` should be in random order, since the first examples of each class are those stored.
 pub fn fit(
