@@ -1,0 +1,112 @@
+"""Times instar beside its peers, in one run. Start it with `cargo xtask bench`."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import photos
+from timing import Timing, print_table, timed
+
+HERE = Path(__file__).parent
+PEERS = {
+    "as installed": ["peer_installed.py"],
+    "tuned": ["peer_tuned.py"],
+    "as installed, no detector": ["peer_installed.py", "--no-detector"],
+    "tuned, no detector": ["peer_tuned.py", "--no-detector"],
+}
+
+
+def identify(instar: Path, source: Path, repeats: int, scratch: Path) -> None:
+    folders = {
+        "small": photos.small(source, scratch / "small", count=160),
+        "12 MP": photos.large(source, scratch / "large", count=80),
+    }
+    commands: dict[str, list[str | Path]] = {"instar": [instar, "identify", "--format=jsonl"]}
+    for name, (script, *flags) in PEERS.items():
+        commands[name] = [sys.executable, HERE / script, *flags]
+    subprocess.run(
+        [sys.executable, HERE / "peer_export.py", folders["small"]], check=True, cwd=scratch
+    )
+    # Fill instar's cache, as the export has filled the tuned peer's.
+    timed([*commands["instar"], folders["small"] / "0.jpg"], scratch)
+
+    rows = []
+    for size, folder in folders.items():
+        runs: dict[str, list[Timing]] = {name: [] for name in commands}
+        # Taking turns spreads any drift in the machine's speed over all of them.
+        for _ in range(repeats):
+            for name, command in commands.items():
+                runs[name].append(timed([*command, folder], scratch))
+        each = {name: statistics.median(run.per_line for run in runs[name]) for name in runs}
+        for name, seconds in each.items():
+            first = statistics.median(run.line_times[0] for run in runs[name])
+            memory = max(run.megabytes for run in runs[name])
+            ratio = f"{seconds / each['instar']:.1f}x"
+            rows.append(
+                [size, name, f"{1000 * seconds:.1f}", ratio, f"{first:.2f}", f"{memory:.0f}"]
+            )
+    print_table(
+        ["photos", "pipeline", "ms a photo", "against instar", "first answer, s", "MB"], rows
+    )
+
+
+def memory(instar: Path, source: Path, scratch: Path) -> None:
+    rows = []
+    for count in (1, 1_000, 10_000):
+        folder = photos.small(source, scratch / str(count), count)
+        run = timed([instar, "identify", folder, "--out", f"{count}.csv"], scratch)
+        rows.append([str(count), f"{run.seconds:.1f}", f"{run.megabytes:.0f}"])
+    # The first run may have had to compile the network.
+    print_table(["photos", "seconds", "MB"], rows[1:])
+
+
+def teach(instar: Path, data: Path, epochs: int, scratch: Path) -> None:
+    # An empty cache: installing OpenVINO, compiling and every photo's features are all timed.
+    ours = timed([instar, "teach", data, "--out=model", "--cache=cache"], scratch)
+    scores = timed([instar, "evaluate", data, "--model=model", "--format=json"], scratch)
+    peer = timed([sys.executable, HERE / "peer_finetune.py", data, str(epochs)], scratch)
+    accuracy, result = json.loads(scores.lines[0])["accuracy"], json.loads(peer.lines[-1])
+    rows = [
+        ["instar teach", f"{ours.seconds:.0f}", f"{100 * accuracy:.1f}"],
+        [
+            f"ResNet-50, {epochs} epochs",
+            f"{result['seconds']:.0f}",
+            f"{100 * result['accuracy']:.1f}",
+        ],
+    ]
+    print_table([data.name, "seconds to fit", "% right on test"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="cargo xtask bench", description=__doc__)
+    parser.add_argument("--instar", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument(
+        "which", nargs="*", default=["identify", "memory"], help="identify, memory or teach"
+    )
+    parser.add_argument(
+        "--photos", type=Path, default=HERE.parent / "samples", help="make the photos from these"
+    )
+    parser.add_argument("--repeats", type=int, default=3, help="of each identify run")
+    parser.add_argument("--data", type=Path, help="for teach: split class folders, or IP102 lists")
+    parser.add_argument(
+        "--epochs", type=int, default=10, help="of the peer that teach is set against"
+    )
+    options = parser.parse_args()
+    for which in options.which:
+        with tempfile.TemporaryDirectory() as scratch:
+            if which == "identify":
+                identify(options.instar, options.photos, options.repeats, Path(scratch))
+            elif which == "memory":
+                memory(options.instar, options.photos, Path(scratch))
+            elif which == "teach" and options.data:
+                teach(options.instar, options.data.resolve(), options.epochs, Path(scratch))
+            else:
+                parser.error("choose identify, memory, or teach with --data")
+
+
+if __name__ == "__main__":
+    main()
