@@ -1,6 +1,7 @@
 """Times instar beside its peers, in one run. Start it with `cargo xtask bench`."""
 
 import argparse
+import csv
 import json
 import statistics
 import subprocess
@@ -81,11 +82,45 @@ def teach(instar: Path, data: Path, epochs: int, scratch: Path) -> None:
     print_table([data.name, "seconds to fit", "% right on test"], rows)
 
 
+def train(instar: Path, source: Path, device: str, scratch: Path) -> None:
+    """Two epochs from random weights; the second is timed."""
+    data = scratch / "set"
+    for label in "ab":
+        photos.small(source, data / "train" / label, count=32 if device == "cpu" else 2048)
+    (data / "val").mkdir()
+    rows = []
+    for recipe, backbone, in_timm in [
+        ("li-net-paper", "resnext50", "resnext50_32x4d"),
+        ("transformer-paper", "vit-base", "vit_base_patch16_224"),
+    ]:
+        save = (
+            f"import timm, torch; torch.save(timm.create_model({in_timm!r}).state_dict(), 'start')"
+        )
+        subprocess.run([sys.executable, "-c", save], check=True, cwd=scratch)
+        settings = [f"--recipe={recipe}", f"--backbone={backbone}", f"--device={device}"]
+        ours = timed(
+            [instar, "train", data, *settings, "--epochs=2", "--weights=start", f"--out={recipe}"],
+            scratch,
+        )
+        with (scratch / f"{recipe}.history.csv").open() as history:
+            speed = float(list(csv.DictReader(history))[-1]["photos_a_second"])
+        rows.append([backbone, "instar", f"{speed:.1f}", "", f"{ours.megabytes:.0f}"])
+        for name, flags in [("PyTorch", []), ("PyTorch, autocast, channels last", ["--tuned"])]:
+            peer = timed(
+                [sys.executable, HERE / "peer_train.py", data, recipe, device, "2", *flags], scratch
+            )
+            theirs = json.loads(peer.lines[-1])["photos_a_second"]
+            rows.append(
+                [backbone, name, f"{theirs:.1f}", f"{speed / theirs:.2f}x", f"{peer.megabytes:.0f}"]
+            )
+    print_table(["network", "loop", "photos a second", "instar is", "MB of main memory"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="cargo xtask bench", description=__doc__)
     parser.add_argument("--instar", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
-        "which", nargs="*", default=["identify", "memory"], help="identify, memory or teach"
+        "which", nargs="*", default=["identify", "memory"], help="identify, memory, teach or train"
     )
     parser.add_argument(
         "--photos", type=Path, default=HERE.parent / "samples", help="make the photos from these"
@@ -95,6 +130,7 @@ def main() -> None:
     parser.add_argument(
         "--epochs", type=int, default=10, help="of the peer that teach is set against"
     )
+    parser.add_argument("--device", default="cpu", help="for train: cpu, cuda or mps")
     options = parser.parse_args()
     for which in options.which:
         with tempfile.TemporaryDirectory() as scratch:
@@ -102,10 +138,12 @@ def main() -> None:
                 identify(options.instar, options.photos, options.repeats, Path(scratch))
             elif which == "memory":
                 memory(options.instar, options.photos, Path(scratch))
+            elif which == "train":
+                train(options.instar, options.photos, options.device, Path(scratch))
             elif which == "teach" and options.data:
                 teach(options.instar, options.data.resolve(), options.epochs, Path(scratch))
             else:
-                parser.error("choose identify, memory, or teach with --data")
+                parser.error("choose identify, memory, train, or teach with --data")
 
 
 if __name__ == "__main__":

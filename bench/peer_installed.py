@@ -9,8 +9,8 @@ import torch
 from peer_common import CLASSES, CLASSIFIER, CLASSIFIER_SIZE, DETECTOR, DETECTOR_SIZE, arguments
 
 
-@torch.inference_mode()
 def main() -> None:
+    torch.set_grad_enabled(False)
     paths, detects = arguments()
     if detects:
         from ultralytics import YOLO

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 
-def crops(source: Path, count: int, size: tuple[int, int]) -> Iterator[Image.Image]:
-    chance = random.Random(0)
+def crops(source: Path, count: int, size: tuple[int, int], seed: str) -> Iterator[Image.Image]:
+    chance = random.Random(seed)
     paths = sorted(path for path in source.rglob("*") if path.suffix.lower() in (".jpg", ".png"))
     for _ in range(count):
         photo = Image.open(chance.choice(paths)).convert("RGB")
@@ -20,17 +20,17 @@ def crops(source: Path, count: int, size: tuple[int, int]) -> Iterator[Image.Ima
 
 
 def small(source: Path, folder: Path, count: int) -> Path:
-    folder.mkdir()
-    for number, photo in enumerate(crops(source, count, (400, 300))):
+    folder.mkdir(parents=True)
+    for number, photo in enumerate(crops(source, count, (400, 300), folder.name)):
         photo.save(folder / f"{number}.jpg", quality=90)
     return folder
 
 
 def large(source: Path, folder: Path, count: int) -> Path:
     """As from a phone: 12 megapixels, with the grain that makes such a file 3 MB."""
-    folder.mkdir()
+    folder.mkdir(parents=True)
     grain = np.random.default_rng(0).normal(0, 4, (3024, 4032, 1)).round().astype(np.int16)
-    for number, photo in enumerate(crops(source, count, (4032, 3024))):
+    for number, photo in enumerate(crops(source, count, (4032, 3024), folder.name)):
         grainy = (np.asarray(photo) + grain).clip(0, 255).astype(np.uint8)
         Image.fromarray(grainy).save(folder / f"{number}.jpg", quality=92)
     return folder

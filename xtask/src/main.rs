@@ -18,6 +18,12 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Set up libtorch, and install `instar` and `instar-torch`
+    Install {
+        /// Passed on to `cargo install`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
     /// Time instar beside its Python peers; `cargo xtask bench -- --help` lists the benchmarks
@@ -39,13 +45,20 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { arguments } => {
             shell.change_dir(root);
-            python::activate(&shell, root)?;
+            python::activate_tools(&shell, root)?;
             cmd!(shell, "cargo test --release --locked --workspace --no-fail-fast {arguments...}")
                 .run()?;
         }
+        Task::Install { arguments } => {
+            python::activate_trainer(&shell, root)?;
+            for package in ["instar-cli", "instar-torch"] {
+                let (path, arguments) = (root.join("crates").join(package), &arguments);
+                cmd!(shell, "cargo install --locked --force --path {path} {arguments...}").run()?;
+            }
+        }
         Task::Lint => {
             shell.change_dir(root);
-            python::activate(&shell, root)?;
+            python::activate_tools(&shell, root)?;
             cmd!(shell, "cargo fmt --all --check").run()?;
             cmd!(shell, "cargo clippy --release --locked --workspace --all-targets -- -D warnings")
                 .run()?;
@@ -54,7 +67,10 @@ fn main() -> Result<()> {
             cmd!(shell, "mypy").run()?;
         }
         Task::Bench { arguments } => {
-            python::activate(&shell, root)?;
+            python::activate_tools(&shell, root)?;
+            if arguments.iter().any(|argument| argument == "train") {
+                cmd!(shell, "cargo build --release --locked --package instar-torch").run()?;
+            }
             let (instar, bench) = (build_instar(&shell)?, root.join("bench/main.py"));
             cmd!(shell, "python {bench} --instar {instar} {arguments...}").run()?;
         }

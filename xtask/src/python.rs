@@ -1,26 +1,64 @@
-//! The Python environment of the tests, benchmarks and linters.
+//! Python environments: one for the tests, benchmarks and linters, and one for the trainer.
 
-use std::{env, path::Path};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-/// Installs `requirements-dev.txt` if need be, and puts that Python first on the shell's path.
-/// It lives in the user's cache, since it is several gigabytes that every checkout can share.
-pub fn activate(shell: &Shell, root: &Path) -> Result<()> {
-    let home =
-        dirs::cache_dir().context("this user has no cache folder")?.join("instar-dev/python");
+/// The tools' environment: it lives in the user's cache, since it is several gigabytes that every
+/// checkout can share.
+pub fn activate_tools(shell: &Shell, root: &Path) -> Result<()> {
+    let cache = dirs::cache_dir().context("this user has no cache folder")?;
+    activate(
+        shell,
+        &cache.join("instar-dev/python"),
+        &shell.read_file(root.join("requirements-dev.txt"))?,
+    )?;
+    // Test programs of other crates link libtorch too, and lack `instar-torch`'s path to it.
+    let libraries = Path::new(&shell.var("LIBTORCH")?).join("lib");
+    prepend(
+        shell,
+        if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" },
+        libraries,
+    )
+}
+
+/// The installed trainer's own environment, so that its torch never meets the user's.
+pub fn activate_trainer(shell: &Shell, root: &Path) -> Result<()> {
+    let requirements = shell.read_file(root.join("requirements-dev.txt"))?;
+    let torch = requirements
+        .lines()
+        .find(|line| line.starts_with("torch=="))
+        .context("torch is not pinned")?;
+    let data = dirs::data_local_dir().context("this user has no data folder")?;
+    activate(shell, &data.join("instar").join(torch.replace("==", "-")), torch)
+}
+
+/// Installs the requirements if need be, and points the shell at that Python and its libtorch.
+fn activate(shell: &Shell, home: &Path, requirements: &str) -> Result<()> {
     let programs = home.join(if cfg!(windows) { "Scripts" } else { "bin" });
-    let (wanted, installed) = (root.join("requirements-dev.txt"), home.join("installed.txt"));
-    if shell.read_file(&installed).ok() != Some(shell.read_file(&wanted)?) {
-        let (system, python) =
-            (if cfg!(windows) { "python" } else { "python3" }, programs.join("python"));
+    let (python, wanted, installed) =
+        (programs.join("python"), home.join("wanted.txt"), home.join("installed.txt"));
+    if shell.read_file(&installed).ok().as_deref() != Some(requirements) {
+        let system = if cfg!(windows) { "python" } else { "python3" };
         cmd!(shell, "{system} -m venv {home}").run().context("Python 3.11 or later is needed")?;
+        shell.write_file(&wanted, requirements)?;
         cmd!(shell, "{python} -m pip install --quiet uv").run()?;
         cmd!(shell, "{python} -m uv pip install --quiet --python {python} -r {wanted}").run()?;
         shell.copy_file(wanted, installed)?;
     }
-    let path = shell.var_os("PATH").unwrap_or_default();
-    shell.set_var("PATH", env::join_paths([programs].into_iter().chain(env::split_paths(&path)))?);
+    let packages =
+        cmd!(shell, "{python} -c 'import sysconfig; print(sysconfig.get_path(\"platlib\"))'")
+            .read()?;
+    shell.set_var("LIBTORCH", Path::new(&packages).join("torch"));
+    prepend(shell, "PATH", programs)
+}
+
+fn prepend(shell: &Shell, variable: &str, folder: PathBuf) -> Result<()> {
+    let rest = shell.var_os(variable).map(|folders| env::split_paths(&folders).collect::<Vec<_>>());
+    shell.set_var(variable, env::join_paths([folder].into_iter().chain(rest.unwrap_or_default()))?);
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! What several commands share.
 
 use std::{
+    ffi::OsString,
     io::{self, Write},
     num::NonZeroU16,
     path::{Path, PathBuf},
@@ -17,7 +18,7 @@ use instar_core::{
 use instar_data::LabelledSet;
 use serde::Serialize;
 
-use crate::Terminal;
+use crate::{Device, Libtorch, Terminal};
 
 /// How a command ended, if it did its job.
 pub enum Finish {
@@ -34,7 +35,10 @@ impl Finish {
 #[derive(Args)]
 #[command(next_help_heading = "This machine")]
 pub struct Machine {
-    /// What runs the networks
+    /// Where to compute [default: a GPU for `train` and `explain` if there is one, else the CPU]
+    #[arg(long, global = true, value_enum)]
+    pub device: Option<Device>,
+    /// What runs the networks on the CPU
     #[arg(long, global = true, value_enum, default_value_t)]
     engine: EngineName,
     /// How exactly they are run
@@ -45,7 +49,9 @@ pub struct Machine {
     threads: Option<u16>,
     /// Where to keep OpenVINO, compiled networks and features [default: your cache folder]
     #[arg(long, global = true, env = "INSTAR_CACHE", value_name = "FOLDER")]
-    cache: Option<PathBuf>,
+    cache: Option<OsString>,
+    #[arg(skip)]
+    pub libtorch: Option<&'static dyn Libtorch>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -71,20 +77,31 @@ enum PrecisionName {
 }
 
 impl Machine {
+    /// The GPU that was asked for.
+    pub fn gpu(&self) -> Option<Device> {
+        self.device.filter(|&device| device != Device::Cpu)
+    }
+
+    pub fn precision(&self) -> Precision {
+        match self.precision {
+            PrecisionName::Auto => Precision::Auto,
+            PrecisionName::Float => Precision::Float,
+            PrecisionName::F32 => Precision::F32,
+        }
+    }
+
     pub fn start(&self) -> Result<Runtime> {
+        let precision = self.precision();
         let options = RuntimeOptions {
-            engine: match self.engine {
-                EngineName::Auto => EngineChoice::Auto,
-                EngineName::Openvino => EngineChoice::OpenVino,
-                EngineName::Rten => EngineChoice::Rten,
+            engine: match (self.libtorch.zip(self.gpu()), self.engine) {
+                (Some((libtorch, gpu)), _) => EngineChoice::Given(libtorch.engine(gpu, precision)?),
+                (None, EngineName::Auto) => EngineChoice::Auto,
+                (None, EngineName::Openvino) => EngineChoice::OpenVino,
+                (None, EngineName::Rten) => EngineChoice::Rten,
             },
-            precision: match self.precision {
-                PrecisionName::Auto => Precision::Auto,
-                PrecisionName::Float => Precision::Float,
-                PrecisionName::F32 => Precision::F32,
-            },
+            precision,
             threads: self.threads.and_then(NonZeroU16::new).map(Into::into),
-            cache: self.cache.clone(),
+            cache: self.cache.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from),
         };
         Runtime::start(options, Box::new(Terminal::default()))
     }
@@ -122,14 +139,30 @@ pub fn read_set(path: &Path) -> Result<LabelledSet> {
 }
 
 /// Fails now, rather than after the work, if `path` may not or cannot be written.
-pub fn claim_output(path: &Path, overwrite: bool) -> Result<Existing> {
-    let name = path.display();
+pub fn claim_output<'a>(
+    path: &Path,
+    overwrite: bool,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<Existing> {
+    let (name, is_there) = (path.display().to_string(), path.symlink_metadata().is_ok());
     ensure!(
-        path.is_file() || !path.exists() && !name.to_string().ends_with(std::path::is_separator),
-        "{name} is not an ordinary file; give --out the name of one"
+        name != "-",
+        "--out takes the name of a file; without it, results go to standard output"
     );
     ensure!(
-        overwrite || !path.exists(),
+        path.is_file() || !is_there && !name.ends_with(std::path::is_separator),
+        "{name} is not an ordinary file; give --out the name of one"
+    );
+    if let Ok(real) = path.canonicalize() {
+        let is_read =
+            inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
+        ensure!(
+            !is_read,
+            "{name} is one of the files that this command reads; choose another name"
+        );
+    }
+    ensure!(
+        overwrite || !is_there,
         "{name} is already there; choose another name, or add --overwrite"
     );
     draft_beside(path).with_context(|| format!("cannot write {name}"))?;

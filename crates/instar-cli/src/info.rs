@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use instar_core::{Card, Class, FORMAT_VERSION, HeadSettings, WeightSource};
-use instar_nets::{Network, checkpoint::HubFile};
+use instar_core::{Card, Class, FORMAT_VERSION, Head, WeightSource};
+use instar_nets::{Classifier, Network, checkpoint::HubFile};
 use serde::Serialize;
 
 use crate::{
@@ -30,8 +30,7 @@ struct Report<'m> {
     network: &'m Network,
     checkpoint: Option<&'m HubFile>,
     int8: bool,
-    head: HeadSettings,
-    examples: usize,
+    head: String,
     #[serde(flatten)]
     card: &'m Card,
     classes: &'m [Class],
@@ -49,8 +48,20 @@ impl Info {
                 WeightSource::Embedded(_) => None,
             },
             int8: !model.encoder.int8.is_empty(),
-            head: model.head.parts().settings,
-            examples: model.head.parts().examples.shape()[0],
+            head: match (&model.head, model.encoder.network.classifier) {
+                (Head::Kernel(head), _) => {
+                    let (examples, settings) =
+                        (head.parts().examples.shape()[0], head.parts().settings);
+                    format!(
+                        "kernel ridge on {examples} examples (gamma {}, ridge {})",
+                        settings.gamma, settings.ridge
+                    )
+                }
+                (_, Some(Classifier { centres: centres @ 2.., .. })) => {
+                    format!("{centres} centres a class")
+                }
+                _ => "linear".into(),
+            },
             card: &model.card,
             classes: &model.classes,
         };
@@ -60,19 +71,13 @@ impl Info {
 }
 
 fn describe(report: &Report) -> String {
-    let Report { backbone, card, head, examples, .. } = report;
+    let Report { backbone, card, head, .. } = report;
     let weights = report.checkpoint.map_or("in this file", |file| &file.repository);
     let int8 = if report.int8 { ", int8 where the processor allows" } else { "" };
     let mut facts = vec![
         cells!["backbone", format!("{backbone} at {} pixels{int8}", report.network.size)],
         cells!["weights", format!("{weights} (licence: {})", card.backbone_licence)],
-        cells![
-            "head",
-            format!(
-                "kernel ridge on {examples} examples (gamma {}, ridge {})",
-                head.gamma, head.ridge
-            )
-        ],
+        cells!["head", head],
         cells!["made by", format!("{}, on {}", card.made_by, card.engine)],
     ];
     for source in &card.sources {
@@ -86,6 +91,17 @@ fn describe(report: &Report) -> String {
             "validation",
             format!("{} on {}", with_interval(share), photos(share.photos))
         ]);
+    }
+    if let Some(training) = &card.training {
+        facts.push(cells![
+            "trained",
+            format!("for {} epochs; --format json has the recipe", training.history.len())
+        ]);
+        let used = training.centre_wins.iter().flatten().filter(|&&wins| wins > 0).count();
+        if training.recipe.centres > 1 {
+            let all = training.recipe.centres * report.classes.len();
+            facts.push(cells!["centres", format!("{used} of {all} won a validation photo")]);
+        }
     }
     facts.extend(card.note.iter().map(|note| cells!["note", note]));
 

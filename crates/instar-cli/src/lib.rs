@@ -2,16 +2,21 @@
 
 mod common;
 mod evaluate;
+mod explain;
 mod identify;
 mod info;
+mod learning;
+mod libtorch;
 mod table;
 mod teach;
 mod terminal;
+mod train;
 
 use std::{ffi::OsString, io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use common::{Finish, Machine};
+pub use libtorch::{Device, Libtorch};
 pub use terminal::Terminal;
 
 /// Names crop pests in photos, offline, and learns new ones from a few examples.
@@ -28,26 +33,34 @@ struct Arguments {
 enum Command {
     Identify(identify::Identify),
     Teach(teach::Teach),
+    Train(train::Train),
     Evaluate(evaluate::Evaluate),
+    Explain(explain::Explain),
     Info(info::Info),
 }
 
 const EXIT_STATUS: &str = "Exit status: 0 all done, 1 nothing could be done, 2 wrong usage, 3 done but some files failed.";
 
-/// Runs a command line whose first item is the program's name.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let Arguments { command, machine } = match Arguments::try_parse_from(arguments) {
+/// Runs a command line whose first item is the program's name. Without `libtorch`, a command that
+/// needs it is handed, unchanged, to the program that has it.
+pub fn run(arguments: &[OsString], libtorch: Option<&'static dyn Libtorch>) -> ExitCode {
+    let Arguments { command, mut machine } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(usage) => {
             let _ = usage.print();
             return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
         }
     };
-    let outcome = match command {
-        Command::Identify(command) => command.run(&machine),
-        Command::Teach(command) => command.run(&machine),
-        Command::Evaluate(command) => command.run(&machine),
-        Command::Info(command) => command.run(),
+    machine.libtorch = libtorch;
+    let outcome = match (command, libtorch) {
+        (Command::Info(command), _) => command.run(),
+        (Command::Train(command), Some(libtorch)) => command.run(&machine, libtorch),
+        (Command::Explain(command), Some(libtorch)) => command.run(&machine, libtorch),
+        (Command::Train(_) | Command::Explain(_), None) => Err(libtorch::hand_over(arguments)),
+        (_, None) if machine.gpu().is_some() => Err(libtorch::hand_over(arguments)),
+        (Command::Identify(command), _) => command.run(&machine),
+        (Command::Teach(command), _) => command.run(&machine),
+        (Command::Evaluate(command), _) => command.run(&machine),
     };
     match outcome {
         Ok(Finish::AllDone) => ExitCode::SUCCESS,

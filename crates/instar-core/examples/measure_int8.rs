@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use instar_core::{Encoder, Runtime, RuntimeOptions, Silent, WeightSource, int8};
+use instar_core::{Encoder, Runtime, RuntimeOptions, Silent, int8};
 use instar_data::{LabelledSet, Split};
 use instar_nets::checkpoint::Backbone;
 
@@ -21,16 +21,13 @@ fn main() -> Result<()> {
 
     let runtime = Runtime::start(RuntimeOptions::default(), Box::new(Silent))?;
     for (name, size, _) in int8::BUILT_IN {
-        let backbone = Backbone::named(name)?;
-        let encoder = Encoder {
-            name: name.into(),
-            network: backbone.network(size),
-            weights: WeightSource::Hub(backbone.checkpoint.clone()),
-            int8: Default::default(),
-        };
+        let encoder = Encoder::new(Backbone::named(name)?, size, None, &runtime)?;
         let path = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join(format!("../../models/int8/{name}.safetensors"));
-        int8::save_ranges(&int8::measure_ranges(&encoder, &photos, &runtime)?, &path)?;
+        let mut ranges = int8::measure_ranges(&encoder, &photos, &runtime)?;
+        // With these in int8 too, the small backbone loses more than half a point of accuracy.
+        ranges.retain(|layer, _| !(name == "dinov2-small" && layer.ends_with("mlp.fc2")));
+        int8::save_ranges(&ranges, &path)?;
         println!("measured {name} on {} photos", photos.len());
     }
     Ok(())

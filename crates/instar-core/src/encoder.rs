@@ -1,10 +1,12 @@
 //! A backbone with its weights: what turns part of a photo into features.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use instar_data::{Photo, Pixels, Rect};
 use instar_nets::{
     Graph, Network, Storage, Weights,
-    checkpoint::{self, HubFile},
+    checkpoint::{self, Backbone, HubFile},
     passes::{fold_batch_norms, int8},
 };
 
@@ -39,6 +41,7 @@ pub enum WeightSource {
 pub(crate) struct LoadedEncoder {
     runner: Box<dyn Runner>,
     size: u32,
+    gives_logits: bool,
     /// The same wherever the features are the same.
     pub key: String,
     /// The length of a photo's features.
@@ -46,6 +49,54 @@ pub(crate) struct LoadedEncoder {
 }
 
 impl Encoder {
+    /// A backbone in floating point, with its published weights or those of a local checkpoint.
+    pub fn new(
+        backbone: &Backbone,
+        size: usize,
+        local: Option<&Path>,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let (name, network) = (backbone.name.clone(), backbone.network(size));
+        let graph = network.graph()?;
+        let weights = match local {
+            Some(path) => {
+                let weights = checkpoint::read(path)?;
+                let mismatch = || {
+                    format!("{} is not a {name}; name its network with --backbone", path.display())
+                };
+                graph.bind(&weights).with_context(mismatch)?;
+                WeightSource::Embedded(weights)
+            }
+            None => WeightSource::Hub(runtime.hub.pin(&backbone.checkpoint)?),
+        };
+        Ok(Self { name, network, weights, int8: int8::Ranges::new() })
+    }
+
+    /// In int8, where that is known to be accurate and this machine can serve it.
+    pub(crate) fn quantised(mut self, runtime: &Runtime) -> Result<Self> {
+        if matches!(self.weights, WeightSource::Hub(_)) && runtime.engine.runs_int8() {
+            self.int8 = crate::int8::built_in_ranges(&self.name, self.network.size)?;
+        }
+        Ok(self)
+    }
+
+    /// Its weights, downloaded if need be.
+    pub fn weights(&self, runtime: &Runtime) -> Result<Weights> {
+        match &self.weights {
+            WeightSource::Embedded(weights) => Ok(weights.clone()),
+            WeightSource::Hub(file) => {
+                checkpoint::read(&runtime.hub.fetch(file, &*runtime.progress)?)
+            }
+        }
+    }
+
+    pub(crate) fn weights_hash(&self) -> String {
+        match &self.weights {
+            WeightSource::Hub(file) => format!("{file:?}"),
+            WeightSource::Embedded(weights) => hash(weights),
+        }
+    }
+
     /// The engine and number format that `runtime` gives this encoder.
     pub fn engine_on(&self, runtime: &Runtime) -> String {
         runtime.engine.description() + if self.uses_int8(runtime) { " and int8" } else { "" }
@@ -57,18 +108,13 @@ impl Encoder {
 
     pub(crate) fn width(&self) -> Result<usize> {
         let graph = self.network.graph()?;
-        Ok(graph.outputs.iter().map(|&output| graph[output].shape[1]).sum())
+        let features = graph.outputs.iter().map(|&output| graph[output].shape[1]).sum();
+        Ok(self.network.classifier.map_or(features, |classifier| classifier.classes))
     }
 
     /// The graph in floating point, with its weights.
     pub(crate) fn graph(&self, runtime: &Runtime) -> Result<Graph> {
-        let graph = self.network.graph()?;
-        let graph = match &self.weights {
-            WeightSource::Embedded(weights) => graph.bind(weights),
-            WeightSource::Hub(file) => {
-                graph.bind(&checkpoint::read(&runtime.hub.fetch(file, &*runtime.progress)?)?)
-            }
-        };
+        let graph = self.network.graph()?.bind(&self.weights(runtime)?);
         let mut graph = graph.with_context(|| format!("these are not weights of {}", self.name))?;
         fold_batch_norms(&mut graph);
         Ok(graph)
@@ -76,20 +122,14 @@ impl Encoder {
 
     /// A hash of everything that decides the features on this runtime.
     pub(crate) fn key(&self, runtime: &Runtime) -> Result<String> {
-        let mut hasher = blake3::Hasher::new();
         let (graph, engine) = (self.network.graph()?, self.engine_on(runtime));
-        let settings = format!("{PIPELINE_REVISION} {:?} {graph:?} {engine}", self.network);
-        hasher.update(settings.as_bytes());
-        let mut tensors = Vec::new();
-        match &self.weights {
-            WeightSource::Hub(file) => drop(hasher.update(format!("{file:?}").as_bytes())),
-            WeightSource::Embedded(weights) => tensors.extend(weights),
-        }
-        tensors.extend(self.int8.iter().filter(|_| self.uses_int8(runtime)));
-        for (name, tensor) in tensors {
-            hasher.update(name.as_bytes()).update(&tensor.to_bytes(Storage::Full));
-        }
-        Ok(hasher.finalize().to_hex()[..32].to_owned())
+        let ranges = self.uses_int8(runtime).then(|| hash(&self.int8));
+        let settings = format!(
+            "{PIPELINE_REVISION} {:?} {graph:?} {engine} {} {ranges:?}",
+            self.network,
+            self.weights_hash()
+        );
+        Ok(blake3::hash(settings.as_bytes()).to_hex()[..32].to_owned())
     }
 
     pub(crate) fn load(&self, runtime: &Runtime) -> Result<LoadedEncoder> {
@@ -106,7 +146,8 @@ impl Encoder {
                 runner
             }
         };
-        Ok(LoadedEncoder { runner, size: self.network.size as u32, key, width: self.width()? })
+        let (size, gives_logits) = (self.network.size as u32, self.network.classifier.is_some());
+        Ok(LoadedEncoder { runner, size, gives_logits, key, width: self.width()? })
     }
 }
 
@@ -116,10 +157,15 @@ impl LoadedEncoder {
         photo.views(regions, self.size, self.size)
     }
 
-    /// The features of a view: the network's outputs side by side, each of length 1.
+    /// The features of a view: the network's outputs side by side, each of length 1. For a
+    /// network with its own classifier, they are its logits.
     pub fn encode(&self, view: &Pixels) -> Result<Vec<f32>> {
         let outputs = self.runner.run(&view.rgb)?;
-        let features: Vec<f32> = outputs.iter().flat_map(|output| unit(output.values())).collect();
+        let features: Vec<f32> = if self.gives_logits {
+            outputs[0].values().into()
+        } else {
+            outputs.iter().flat_map(|output| unit(output.values())).collect()
+        };
         let is_finite = features.iter().all(|value| value.is_finite());
         ensure!(is_finite, "the network gave NaN or infinity; try --precision f32");
         Ok(features)
@@ -131,4 +177,12 @@ pub(crate) fn unit(values: &[f32]) -> impl Iterator<Item = f32> {
     let length =
         values.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
     values.iter().map(move |value| value / length)
+}
+
+fn hash(tensors: &Weights) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for (name, tensor) in tensors {
+        hasher.update(name.as_bytes()).update(&tensor.to_bytes(Storage::Full));
+    }
+    hasher.finalize().to_string()
 }

@@ -24,7 +24,13 @@ pub fn write_atomically(
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     let attempt = || {
+        // Replacing a file keeps the links to it, and who may read it.
+        let path = &path.canonicalize().unwrap_or_else(|_| path.into());
+        std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
         let draft = draft_beside(path)?;
+        if let Ok(old) = path.metadata() {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
         let mut writer = BufWriter::new(draft.as_file());
         write(&mut writer)?;
         writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;
@@ -38,10 +44,9 @@ pub fn write_atomically(
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// A hidden file in `path`'s folder, which is made if need be. It is deleted when dropped.
+/// A hidden file in `path`'s folder. It is deleted when dropped.
 pub fn draft_beside(path: &Path) -> std::io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new(""));
-    std::fs::create_dir_all(folder)?;
     // `tempfile` would make it private; a result should get the permissions of any new file.
     tempfile::Builder::new().prefix(".instar-").make_in(folder, |path| File::create_new(path))
 }

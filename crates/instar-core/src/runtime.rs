@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Which engine runs the networks.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Default)]
 pub enum EngineChoice {
     /// OpenVINO, or rten where that cannot be had.
     #[default]
@@ -20,10 +20,12 @@ pub enum EngineChoice {
     OpenVino,
     /// The slower engine that is built in.
     Rten,
+    /// One from another crate, such as libtorch on a GPU.
+    Given(Box<dyn Engine>),
 }
 
 /// How a [`Runtime`] is set up.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct RuntimeOptions {
     /// The engine.
     pub engine: EngineChoice,
@@ -59,6 +61,7 @@ impl Runtime {
             .context("this user has no cache folder; name one in INSTAR_CACHE")?;
         let openvino = |insist| OpenVino::start(&cache, threads, precision, insist, &*progress);
         let engine: Box<dyn Engine> = match choice {
+            EngineChoice::Given(engine) => engine,
             EngineChoice::Rten => Box::new(Rten),
             EngineChoice::OpenVino => Box::new(openvino(true)?),
             EngineChoice::Auto => match openvino(false) {

@@ -1,10 +1,14 @@
 //! Photos and labelled sets, as people really save them. This crate knows nothing of networks.
 
+mod augment;
+mod heat;
 mod labels;
 mod photo;
 mod rect;
 mod walk;
 
+pub use augment::Augmentation;
+pub use heat::draw_heat;
 pub use labels::{
     Label, LabelledBox, LabelledPhoto, LabelledSet, Layout, Problem, Split, assign_splits,
     class_key,

@@ -4,10 +4,12 @@
 pub mod checkpoint;
 pub mod families;
 pub mod graph;
+mod new_layers;
 pub mod onnx;
 pub mod passes;
 mod tensor;
 
-pub use families::{Architecture, Network, Normalisation};
+pub use families::{Architecture, Classifier, Network, Normalisation};
 pub use graph::Graph;
+pub use new_layers::with_new_layers;
 pub use tensor::{Storage, Tensor, Weights};

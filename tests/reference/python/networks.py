@@ -161,4 +161,5 @@ def run(
     return {"pixels": pixels.tolist(), "features": [part.tolist() for part in features]}
 
 
-serve(run)
+if __name__ == "__main__":
+    serve(run)

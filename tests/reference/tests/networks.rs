@@ -1,5 +1,6 @@
 //! Every backbone agrees with the package that publishes it, on every engine.
 
+use instar_cli::{Device, Libtorch};
 use instar_core::{EngineChoice, Runtime, RuntimeOptions, Silent, engine::Precision};
 use instar_nets::{
     Architecture,
@@ -7,6 +8,7 @@ use instar_nets::{
     passes::fold_batch_norms,
 };
 use instar_reference::{Reference, assert_close, numbers};
+use instar_torch::Torch;
 use serde_json::json;
 
 fn runtime(engine: EngineChoice) -> Runtime {
@@ -16,7 +18,9 @@ fn runtime(engine: EngineChoice) -> Runtime {
 
 /// Pinned checkpoints are downloaded; for the others the package writes one with random weights.
 fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool) {
-    let runtimes = [EngineChoice::OpenVino, EngineChoice::Rten].map(runtime);
+    let libtorch = Torch.engine(Device::Cpu, Precision::F32).unwrap();
+    let runtimes =
+        [EngineChoice::OpenVino, EngineChoice::Rten, EngineChoice::Given(libtorch)].map(runtime);
     let folder = tempfile::tempdir().unwrap();
     let random = backbone.checkpoint.sha256.is_none().then(|| folder.path().join("random.pt"));
     let cbam = matches!(&backbone.architecture, Architecture::Resnet(resnet) if resnet.cbam);

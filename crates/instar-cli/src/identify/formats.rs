@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::Path};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 use console::Alignment;
 use instar_core::{
@@ -24,12 +24,15 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn for_file(path: Option<&Path>) -> Self {
+    pub fn for_file(path: Option<&Path>) -> Result<Self> {
         let ending = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
         match ending.to_str() {
-            Some("csv") => Self::Csv,
-            Some("jsonl" | "ndjson" | "json") => Self::Jsonl,
-            _ => Self::Table,
+            Some("csv") => Ok(Self::Csv),
+            Some("jsonl" | "ndjson" | "json") => Ok(Self::Jsonl),
+            None | Some("" | "txt") => Ok(Self::Table),
+            Some(other) => bail!(
+                "instar writes no .{other} files; end --out in .csv, .jsonl or .txt, or add --format"
+            ),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! From the command line's paths to the photos that they mean.
 
 use std::{
+    collections::HashSet,
     io::{self, Read},
-    path::{Path, PathBuf},
+    path::{self, Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use instar_data::{MAX_FILE_BYTES, Photo, find_photos};
+use instar_data::{MAX_FILE_BYTES, Photo, find_photos, is_litter};
 
 pub enum Input {
     File(PathBuf),
@@ -19,14 +20,20 @@ impl Input {
     /// The photo and its name.
     pub fn open(self) -> (String, Result<Photo>) {
         match self {
-            Self::File(path) => (path.display().to_string(), Photo::open(&path)),
-            Self::Unlisted(path, error) => (path.display().to_string(), Err(error)),
+            Self::File(path) => (name(&path), Photo::open(&path)),
+            Self::Unlisted(path, error) => (name(&path), Err(error)),
             Self::Piped(bytes) => ("-".into(), Photo::from_bytes(bytes)),
         }
     }
 }
 
-/// Every photo, in the order given; a folder's photos in order of name.
+/// Bytes that are not UTF-8 are spelled as `\xff`, so that no two files share a name.
+fn name(path: &Path) -> String {
+    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}
+
+/// Every photo once, in the order given; a folder's photos in order of name.
 pub fn gather(paths: &[PathBuf]) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for path in paths {
@@ -35,6 +42,13 @@ pub fn gather(paths: &[PathBuf]) -> Result<Vec<Input>> {
         } else {
             add(path, &mut inputs);
         }
+    }
+    // A photo that is named twice, or by itself and through its folder, must not count twice.
+    if paths.len() > 1 || paths[0] == Path::new("-") {
+        let mut seen = HashSet::new();
+        inputs.retain(
+            |input| !matches!(input, Input::File(path) if !seen.insert(path::absolute(path).ok())),
+        );
     }
     let places: Vec<_> = paths.iter().take(3).map(|path| path.display().to_string()).collect();
     ensure!(!inputs.is_empty(), "there are no photos in {}", places.join(" or "));
@@ -64,9 +78,10 @@ fn add_standard_input(inputs: &mut Vec<Input>) -> Result<()> {
         Ok(list) => {
             let ends: &[char] = if list.contains('\0') { &['\0'] } else { &['\n', '\r'] };
             let lines = list.trim_start_matches('\u{feff}').split(ends);
-            lines
-                .filter(|line| !line.trim().is_empty())
-                .for_each(|line| add(line.as_ref(), inputs));
+            let listed = lines.filter(|line| !line.trim().is_empty()).map(Path::new);
+            inputs.extend(
+                listed.filter(|path| is_listed_photo(path)).map(|path| Input::File(path.into())),
+            );
         }
         Err(not_text) => {
             let photo = Photo::from_bytes(not_text.into_bytes())
@@ -75,6 +90,12 @@ fn add_standard_input(inputs: &mut Vec<Input>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// `find` lists folders and every kind of file as well, and those are not meant.
+fn is_listed_photo(path: &Path) -> bool {
+    let is_photo = || path.is_file() && find_photos(path).next().is_some();
+    !path.file_name().is_some_and(is_litter) && (!path.exists() || is_photo())
 }
 
 /// A hash that changes if any file is added, removed, renamed or changed.

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use formats::{Format, RecordWriter};
 use inputs::Input;
@@ -21,6 +21,8 @@ use instar_core::{
 use journal::Journal;
 
 use crate::common::{Finish, Machine, claim_output, model_or_starter, photos};
+
+const NOTHING_READ: &str = "no photo could be read";
 
 /// Name the insects in photos
 #[derive(Args)]
@@ -47,16 +49,29 @@ impl Identify {
         let out = self
             .out
             .as_deref()
-            .map(|out| anyhow::Ok((out, claim_output(out, self.overwrite)?)))
+            .map(|out| {
+                anyhow::Ok((
+                    out,
+                    claim_output(out, self.overwrite, self.paths.iter().chain(&self.model))?,
+                ))
+            })
             .transpose()?;
         let model = model_or_starter(self.model.as_deref())?;
-        let format = self.format.unwrap_or_else(|| Format::for_file(self.out.as_deref()));
+        let format = self.format.map_or_else(|| Format::for_file(self.out.as_deref()), Ok)?;
         let mut writer = RecordWriter::new(format, &model.classes);
         let inputs = inputs::gather(&self.paths)?;
         let (runtime, total) = (machine.start()?, inputs.len());
 
         if let Some((out, existing)) = out {
             let journal = identify_resumably(model, inputs, out, self.overwrite, &runtime)?;
+            // As after a mistyped path: whatever is in `out` is worth more than this.
+            if journal
+                .records()?
+                .all(|record| matches!(record, Ok(Record { status: Status::Failed { .. }, .. })))
+            {
+                journal.remove()?;
+                bail!(NOTHING_READ);
+            }
             write_atomically(out, existing, |out| {
                 journal.records()?.try_for_each(|record| writer.write(&record?, out))
             })?;
@@ -69,7 +84,7 @@ impl Identify {
                 writer.write(record, &mut io::stdout())
             })?;
         }
-        ensure!(writer.failures < total, "no photo could be read");
+        ensure!(writer.failures < total, NOTHING_READ);
         if writer.failures > 0 {
             runtime.progress.warn(&format!(
                 "{} of {} could not be read",
@@ -91,7 +106,11 @@ fn identify_resumably(
 ) -> Result<Journal> {
     let job = journal::Job {
         model: model.checksum()?,
-        settings: model.encoder.engine_on(runtime),
+        settings: format!(
+            "instar {} on {}",
+            env!("CARGO_PKG_VERSION"),
+            model.encoder.engine_on(runtime)
+        ),
         files: inputs::fingerprint(&inputs),
     };
     let (mut journal, done) = Journal::open(out, &job, overwrite)?;

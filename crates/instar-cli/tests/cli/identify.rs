@@ -138,3 +138,27 @@ fn the_first_run_installs_openvino_and_a_damaged_compiled_network_is_made_again(
         assert_eq!((&again.out, again.err.as_str()), (&first.out, ""));
     }
 }
+
+#[test]
+fn what_find_lists_and_overlapping_paths_give_each_photo_once() {
+    let desk = Desk::with_samples();
+    desk.write("photos/notes.txt", "wet day");
+    desk.write("photos/._bee.jpg", "litter");
+    let list = b"photos\nphotos/notes.txt\nphotos/._bee.jpg\nphotos/bee.jpg\n./photos/bee.jpg";
+    assert_eq!(labels(&desk.pipe(list, "identify - --format jsonl").exits(0).records()), ["bee"]);
+    assert_eq!(
+        desk.run("identify photos photos/bee.jpg --format jsonl").exits(0).records().len(),
+        4
+    );
+}
+
+#[test]
+fn what_needs_libtorch_says_how_to_get_it() {
+    let desk = Desk::with_samples();
+    std::fs::copy(crate::PROGRAM, desk.path("instar")).unwrap();
+    let mut alone = std::process::Command::new(desk.path("instar"));
+    let output =
+        alone.args(["identify", "photos", "--device", "cuda"]).env("PATH", "").output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cargo xtask install"));
+}

@@ -5,3 +5,5 @@ mod model_file;
 mod resume;
 mod support;
 mod teach;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_instar");

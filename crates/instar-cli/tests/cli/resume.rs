@@ -55,3 +55,19 @@ fn finished_results_are_replaced_only_when_asked() {
     assert!(desk.read("out.jsonl").starts_with(b"{\"file\":"));
     desk.run("identify photos --out photos --overwrite").exits(1).says("not an ordinary file");
 }
+
+#[test]
+fn a_slip_of_the_hand_costs_neither_results_nor_photos() {
+    let desk = Desk::with_samples();
+    desk.write("out.csv", "precious");
+    desk.run("identify photso --out out.csv --overwrite").exits(1).says("no photo could be read");
+    assert_eq!(desk.read("out.csv"), b"precious");
+    assert!(!desk.path("out.csv.partial").exists());
+    desk.run("identify photos/bee.jpg --out photos/bee.jpg --format csv --overwrite")
+        .exits(1)
+        .says("this command reads");
+    desk.run("identify photos --out results.xlsx").exits(1).says("no .xlsx files");
+    desk.run("identify photos --out nowhere/results.csv")
+        .exits(1)
+        .says("cannot write nowhere/results.csv");
+}

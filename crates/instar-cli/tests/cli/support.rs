@@ -52,7 +52,9 @@ impl Desk {
 
     /// The line is split at its spaces.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_instar"));
+        let mut command = Command::new(crate::PROGRAM);
+        // `instar-torch` must find libtorch by itself.
+        command.env_remove("LD_LIBRARY_PATH");
         command.args(line.split(' ')).current_dir(self.0.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -118,4 +120,17 @@ pub fn pattern(name: &str, variant: u32) -> RgbImage {
         };
         if level > 0.0 { colour } else { Rgb([240; 3]) }
     })
+}
+
+/// A desk with pictures of each pattern in `set`, split three ways.
+pub fn split_set() -> Desk {
+    let desk = Desk::new();
+    for class in PATTERNS {
+        for (split, variants) in [("train", 0..8), ("val", 8..11), ("test", 11..15)] {
+            variants.for_each(|n| {
+                desk.save(&format!("set/{split}/{class}/{n}.png"), pattern(class, n))
+            });
+        }
+    }
+    desk
 }

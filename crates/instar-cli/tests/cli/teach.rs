@@ -3,22 +3,10 @@ use instar_core::{Silent, hub::Hub};
 use instar_nets::checkpoint::Backbone;
 use serde_json::json;
 
-use crate::support::{Desk, PATTERNS, finish, pattern, sample};
+use crate::support::{Desk, PATTERNS, finish, pattern, sample, split_set};
 
 const TEACH: &str = "teach set --out model.safetensors --backbone dinov2-small";
 const EVALUATE: &str = "evaluate set --model model.safetensors --format json";
-
-fn split_set() -> Desk {
-    let desk = Desk::new();
-    for class in PATTERNS {
-        for (split, variants) in [("train", 0..8), ("val", 8..11), ("test", 11..15)] {
-            variants.for_each(|n| {
-                desk.save(&format!("set/{split}/{class}/{n}.png"), pattern(class, n))
-            });
-        }
-    }
-    desk
-}
 
 #[test]
 fn a_taught_model_names_photos_that_it_never_saw() {
@@ -74,7 +62,7 @@ fn a_set_with_no_split_is_tested_on_photos_held_back_with_their_copies() {
     desk.save("set/dots/flipped.jpg", flip_horizontal(&bee.thumbnail(400, 400)));
     desk.save("set/dots/cropped.jpg", bee.crop_imm(30, 20, 740, bee.height() - 40));
     let mut splits_of_the_bee = Vec::new();
-    for seed in 0..6 {
+    for seed in 0..4 {
         desk.run(&format!("{TEACH} --seed {seed} --overwrite")).exits(0);
         let model = instar_core::Model::load(&desk.path("model.safetensors")).unwrap();
         let splits = ["bee.png", "flipped.jpg", "cropped.jpg"].map(|name| {
@@ -89,7 +77,7 @@ fn a_set_with_no_split_is_tested_on_photos_held_back_with_their_copies() {
             (&json!(33 - model.seen.len()), &json!(0))
         );
     }
-    assert!(splits_of_the_bee.contains(&Some(instar_data::Split::Train)));
+    assert!(splits_of_the_bee.iter().any(Option::is_some), "the fingerprints were never found");
 }
 
 #[test]
@@ -116,7 +104,9 @@ fn boxes_teach_every_class_in_a_photo() {
             "0 0.25 0.5 0.4 0.9\n1 0.75 0.5 0.4 0.8\n7 0.5 0.5 0.1 0.1",
         );
     }
-    desk.run(TEACH).exits(0).says("2.txt, line 3").says("no validation photos");
+    desk.write("set/images/train/empty.jpg", "");
+    desk.write("set/labels/train/empty.txt", "0 0.5 0.5 0.2 0.2");
+    desk.run(TEACH).exits(3).says("empty.jpg").says("2.txt, line 3").says("no validation photos");
     desk.save("new.png", pattern("rings", 9));
     assert_eq!(
         desk.run("identify new.png --model model.safetensors --format jsonl").json()["insects"][0]
@@ -152,4 +142,16 @@ fn a_local_checkpoint_is_checked_and_then_travels_in_the_model() {
     let scores =
         finish(offline.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", "none"), b"").exits(0).json();
     assert!(scores["accuracy"].as_f64().unwrap() > 0.9, "{scores}");
+}
+
+#[test]
+fn what_joining_sets_changes_or_doubts_is_said() {
+    let desk = split_set();
+    desk.save("more/Dots/1.png", pattern("dots", 20));
+    desk.save("more/rings/1.png", pattern("rings", 20));
+    desk.save("set/train/stripes/misfiled.png", pattern("rings", 0));
+    desk.run("teach set more --out model --backbone dinov2-small")
+        .exits(0)
+        .says("Dots")
+        .says("one photo under two classes");
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use instar_data::{LabelledPhoto, LabelledSet, Photo, Split};
 use rayon::prelude::*;
 
-use crate::{Model, features::fingerprint};
+use crate::{Model, fingerprint};
 
 /// A part of a set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,12 +23,17 @@ pub fn photos<'s>(
     set: &'s LabelledSet,
     part: Option<Part>,
 ) -> Result<(Part, Vec<&'s LabelledPhoto>)> {
-    let splits: Vec<Split> = set.photos.par_iter().map(|photo| split_for(model, photo)).collect();
+    let splits: Vec<Option<Split>> =
+        set.photos.par_iter().map(|photo| split_for(model, photo)).collect();
     let of = |part: Part| {
-        let photos = set.photos.iter().zip(&splits);
-        let photos: Vec<_> =
-            photos.filter(|(_, split)| part.holds(**split)).map(|(photo, _)| photo).collect();
-        (!photos.is_empty()).then_some((part, photos))
+        // A damaged photo goes with any part, to be reported, but does not make one.
+        let photos = set
+            .photos
+            .iter()
+            .zip(&splits)
+            .filter(|(_, split)| split.is_none_or(|split| part.holds(split)));
+        let photos = photos.map(|(photo, _)| photo).collect();
+        splits.iter().flatten().any(|&split| part.holds(split)).then_some((part, photos))
     };
     match part {
         Some(part) => {
@@ -36,19 +41,19 @@ pub fn photos<'s>(
         }
         None => of(Part::Split(Split::Test))
             .or_else(|| of(Part::Split(Split::Val)))
-            .context("the set has only training photos; to score them anyway, add --split train"),
+            .context("none of the photos is held out for testing or validation; to score them anyway, add --split all"),
     }
 }
 
 /// Where a set leaves the split open, it is the one that the photo had when the model was taught.
-/// A photo that the model never met is fit for testing.
-fn split_for(model: &Model, photo: &LabelledPhoto) -> Split {
-    let when_taught = || model.seen.get(&fingerprint(&Photo::open(&photo.path).ok()?)).copied();
-    match photo.split {
-        None => when_taught().unwrap_or(Split::Test),
-        Some(Split::TrainVal) => when_taught().unwrap_or(Split::TrainVal),
-        Some(split) => split,
+/// A photo that the model never met is fit for testing, unless it is damaged (`None`).
+fn split_for(model: &Model, photo: &LabelledPhoto) -> Option<Split> {
+    if !matches!(photo.split, None | Some(Split::TrainVal)) {
+        return photo.split;
     }
+    let opened = Photo::open(&photo.path).ok()?;
+    let never_met = || opened.decode(0.0).ok().map(|_| photo.split.unwrap_or(Split::Test));
+    model.seen.get(&fingerprint(&opened)).copied().or_else(never_met)
 }
 
 impl Part {

@@ -13,7 +13,8 @@ use serde::Serialize;
 
 use crate::{
     Failure, Model, Runtime,
-    features::{Request, encode_all},
+    features::encode_all,
+    reading::{Request, readable},
 };
 
 /// A model's scores on part of a set, and what they leave out.
@@ -66,17 +67,15 @@ pub fn evaluate(
         "none of the {part} photos is of a class that the model knows; `instar info` lists its classes"
     );
 
-    let mut failures = Vec::new();
-    let encoded =
-        encode_all("scoring", &requests, &model.encoder.load(runtime)?, runtime, &mut failures)?;
+    let mut failures = Failure::in_set(set);
+    let encoded = encode_all("scoring", &requests, &model.encoder.load(runtime)?, runtime)?;
     let (mut predictions, mut seen_photos) = (Vec::new(), 0);
-    for (truth, encoded) in truths.into_iter().zip(encoded) {
-        let Some(encoded) = encoded else { continue };
+    for (truth, reading) in readable(truths, encoded, &mut failures) {
         predictions.push(Prediction {
             truth,
-            probabilities: model.head.probabilities(&encoded.features[0]),
+            probabilities: model.head.probabilities(&reading.regions[0]),
         });
-        seen_photos += usize::from(model.seen.contains_key(&encoded.fingerprint));
+        seen_photos += usize::from(model.seen.contains_key(&reading.fingerprint));
     }
     Ok(Evaluation {
         split: part.to_string(),

@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::short_hash;
+use crate::reading::short_hash;
 
 const WORD: usize = size_of::<u64>();
 

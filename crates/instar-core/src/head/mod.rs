@@ -4,7 +4,7 @@
 //! examples are what a model keeps so that it can learn more without its photos.
 
 mod fit;
-mod sharpness;
+pub mod sharpness;
 mod whitening;
 
 use anyhow::{Result, ensure};
@@ -17,7 +17,29 @@ pub use whitening::Whitening;
 /// Photos whose likenesses are in memory at once.
 const BLOCK: usize = 1024;
 
-/// Turns features into class probabilities.
+/// Turns what an encoder gives into class probabilities.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Head {
+    /// For a frozen backbone's features.
+    Kernel(KernelHead),
+    /// For a trained network's logits.
+    Softmax {
+        /// Multiplies the logits first.
+        sharpness: f32,
+    },
+}
+
+impl Head {
+    /// The probability of each class.
+    pub fn probabilities(&self, encoded: &[f32]) -> Vec<f32> {
+        match self {
+            Self::Kernel(head) => head.probabilities(encoded),
+            Self::Softmax { sharpness } => softmax(encoded, *sharpness),
+        }
+    }
+}
+
+/// Scores features by their likeness to stored examples.
 #[derive(Clone, Debug, PartialEq)]
 pub struct KernelHead {
     parts: HeadParts,

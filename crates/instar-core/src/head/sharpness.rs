@@ -8,7 +8,7 @@ pub const USUAL: f32 = 8.0;
 /// The sharpness with the least log loss on these outputs and their true classes, and that loss.
 pub fn fit(outputs: &[(Vec<f32>, usize)]) -> (f32, f64) {
     // The loss is convex in the sharpness, so a third of the range can be dropped at a time.
-    let (mut low, mut high) = (0.5, 40.0);
+    let (mut low, mut high) = (0.1, 40.0);
     while high - low > 0.02 {
         let third = (high - low) / 3.0;
         if log_loss(outputs, low + third) < log_loss(outputs, high - third) {

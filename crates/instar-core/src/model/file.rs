@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Card, Class, Model, TensorFile, tensor_file::checksum};
 use crate::{
-    Encoder, KernelHead, WeightSource,
+    Encoder, Head, KernelHead, WeightSource,
     files::{Existing, write_atomically},
     head::{HeadParts, HeadSettings, Whitening},
 };
@@ -32,8 +32,15 @@ struct Header {
     network: Network,
     /// Absent when the weights are in the file.
     checkpoint: Option<HubFile>,
-    head: HeadSettings,
+    head: HeadHeader,
     card: Card,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum HeadHeader {
+    Kernel(HeadSettings),
+    Softmax { sharpness: f32 },
 }
 
 impl Model {
@@ -69,12 +76,19 @@ impl Model {
 
     fn to_parts(&self) -> Result<(String, TensorFile)> {
         let Self { classes, encoder, head, card, seen } = self;
-        let (head, mut file) = (head.parts(), TensorFile::default());
-        file.add("head.centre", &head.whitening.centre, Storage::Full);
-        file.add("head.directions", &head.whitening.directions, Storage::Full);
-        file.add("head.examples", &head.examples, Storage::Half);
-        file.add("head.example_classes", &head.example_classes, Storage::Full);
-        file.add("head.coefficients", &head.coefficients, Storage::Full);
+        let mut file = TensorFile::default();
+        let head = match head {
+            &Head::Softmax { sharpness } => HeadHeader::Softmax { sharpness },
+            Head::Kernel(head) => {
+                let head = head.parts();
+                file.add("head.centre", &head.whitening.centre, Storage::Full);
+                file.add("head.directions", &head.whitening.directions, Storage::Full);
+                file.add("head.examples", &head.examples, Storage::Half);
+                file.add("head.example_classes", &head.example_classes, Storage::Full);
+                file.add("head.coefficients", &head.coefficients, Storage::Full);
+                HeadHeader::Kernel(head.settings)
+            }
+        };
         file.add_all(RANGES, &encoder.int8, Storage::Full);
         for (name, split) in SEEN {
             let photos = seen.iter().filter(|(_, seen_in)| **seen_in == split);
@@ -92,7 +106,7 @@ impl Model {
             backbone: encoder.name.clone(),
             network: encoder.network.clone(),
             checkpoint,
-            head: head.settings,
+            head,
             card: card.clone(),
         };
         Ok((serde_json::to_string(&header)?, file))
@@ -124,17 +138,26 @@ impl Model {
             weights,
             int8: under(RANGES)?,
         };
-        let head = HeadParts {
-            settings: header.head,
-            whitening: Whitening {
-                centre: tensor("head.centre")?,
-                directions: tensor("head.directions")?,
-            },
-            examples: tensor("head.examples")?,
-            example_classes: tensor("head.example_classes")?,
-            coefficients: tensor("head.coefficients")?,
+        let (width, classes) = (encoder.width()?, header.classes.len());
+        let head = match header.head {
+            HeadHeader::Softmax { sharpness } => {
+                ensure!(width == classes, "its network does not fit its classes");
+                Head::Softmax { sharpness }
+            }
+            HeadHeader::Kernel(settings) => {
+                let parts = HeadParts {
+                    settings,
+                    whitening: Whitening {
+                        centre: tensor("head.centre")?,
+                        directions: tensor("head.directions")?,
+                    },
+                    examples: tensor("head.examples")?,
+                    example_classes: tensor("head.example_classes")?,
+                    coefficients: tensor("head.coefficients")?,
+                };
+                Head::Kernel(KernelHead::new(parts, width, classes)?)
+            }
         };
-        let head = KernelHead::new(head, encoder.width()?, header.classes.len())?;
         let mut seen = Vec::new();
         for (name, split) in SEEN {
             let words = file.tensor(name)?.data().as_chunks().0;

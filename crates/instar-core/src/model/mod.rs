@@ -11,7 +11,9 @@ use instar_data::{Split, class_key};
 use serde::{Deserialize, Serialize};
 pub(crate) use tensor_file::TensorFile;
 
-use crate::{Encoder, KernelHead, evaluate::Share, features::Fingerprint};
+use instar_nets::checkpoint::Backbone;
+
+use crate::{Encoder, Fingerprint, Head, WeightSource, evaluate::Share, train::Training};
 
 /// A backbone, a head and their classes.
 #[derive(Clone, Debug)]
@@ -21,7 +23,7 @@ pub struct Model {
     /// Turns a photo into features.
     pub encoder: Encoder,
     /// Turns features into probabilities.
-    pub head: KernelHead,
+    pub head: Head,
     /// Where it came from.
     pub card: Card,
     /// The photos that it was fitted (`Train`) and tuned (`Val`) on, so that it is not tested on them.
@@ -52,6 +54,27 @@ pub struct Card {
     pub validation: Option<Share>,
     /// What its maker wants users to know, such as terms of use.
     pub note: Option<String>,
+    /// Present if the network itself was trained.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub training: Option<Training>,
+}
+
+impl Card {
+    /// The card of a model that this program is making from a pretrained encoder.
+    pub(crate) fn new(pretrained: &Encoder, engine: String) -> Self {
+        let published = Backbone::named(&pretrained.name)
+            .ok()
+            .filter(|_| matches!(pretrained.weights, WeightSource::Hub(_)));
+        Self {
+            made_by: concat!("instar ", env!("CARGO_PKG_VERSION")).into(),
+            engine,
+            backbone_licence: published.map_or("not known", |backbone| &backbone.licence).into(),
+            sources: Vec::new(),
+            validation: None,
+            note: None,
+            training: None,
+        }
+    }
 }
 
 /// A labelled set that a model was taught from.

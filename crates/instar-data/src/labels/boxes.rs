@@ -63,7 +63,8 @@ pub fn place_on_photo(
     place: &Place,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<WrittenBox>, Problem> {
-    let photo = Photo::open(photo).map_err(|error| Problem::new(photo, error))?;
+    let photo = Photo::open(photo)
+        .map_err(|error| Problem { is_damaged_photo: true, ..Problem::new(photo, error) })?;
     let (mapping, remark) = Mapping::new(frame, &photo).map_err(|error| place.problem(error))?;
     problems.extend(remark.map(|remark| place.problem(remark)));
 

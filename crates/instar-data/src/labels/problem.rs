@@ -13,6 +13,8 @@ pub struct Problem {
     pub line: Option<usize>,
     /// What is wrong, and what was or can be done about it.
     pub message: String,
+    /// Whether `file` is a photo that cannot be read.
+    pub is_damaged_photo: bool,
 }
 
 impl Problem {
@@ -60,7 +62,7 @@ impl Place {
             Some(entry) => format!("{entry}: {message:#}"),
             None => format!("{message:#}"),
         };
-        Problem { file: self.file.to_path_buf(), line: self.line, message }
+        Problem { file: self.file.to_path_buf(), line: self.line, message, is_damaged_photo: false }
     }
 }
 

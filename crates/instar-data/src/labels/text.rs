@@ -7,7 +7,8 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::problem::{Place, Problem};
 
-const NOT_UTF8: &str = "it is not UTF-8 text; save it again as UTF-8 (in Excel, as \"CSV UTF-8\")";
+const NOT_UTF8: &str =
+    "it is not UTF-8 text; save it again as UTF-8 (a table from Excel, as \"CSV UTF-8\")";
 
 /// A UTF-8 file, without its byte-order mark and with `\n` for every kind of line ending.
 pub struct TextFile {

@@ -81,6 +81,6 @@ impl Backbone {
             Colours::Symmetric => Normalisation::SYMMETRIC,
             Colours::Clip => Normalisation::CLIP,
         };
-        Network { architecture: self.architecture.clone(), size, normalisation }
+        Network { architecture: self.architecture.clone(), size, normalisation, classifier: None }
     }
 }

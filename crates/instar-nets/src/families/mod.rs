@@ -1,6 +1,7 @@
 //! The network families, one a file, and the parts that they share, with timm's parameter names.
 
 mod cbam;
+mod classifier;
 mod densenet;
 mod efficientnet;
 mod fastervit;
@@ -15,6 +16,7 @@ mod windows;
 mod xcit;
 
 use anyhow::{Result, ensure};
+pub use classifier::Classifier;
 pub use densenet::DenseNet;
 pub use efficientnet::EfficientNetB0;
 pub use fastervit::FasterVit;
@@ -68,6 +70,9 @@ pub struct Network {
     pub size: usize,
     /// The colour statistics that the weights were trained with.
     pub normalisation: Normalisation,
+    /// Present once the network has been trained on a set of classes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub classifier: Option<Classifier>,
 }
 
 /// What each family provides.
@@ -97,7 +102,8 @@ impl Architecture {
 }
 
 impl Network {
-    /// The graph from pixels to one or more sets of features, each `[batch, width]`.
+    /// The graph from pixels to one or more sets of features, each `[batch, width]`; or, with
+    /// a [`Classifier`], to its logits.
     pub fn graph(&self) -> Result<Graph> {
         let (size, family) = (self.size, self.architecture.family());
         ensure!(
@@ -109,7 +115,11 @@ impl Network {
         family.check(size)?;
         let builder = Builder::new(size, size);
         let photo = self.normalisation.apply(builder.root(), builder.pixels());
-        Ok(builder.finish(&family.features(builder.root(), photo)))
+        let features = family.features(builder.root(), photo);
+        Ok(match &self.classifier {
+            Some(classifier) => builder.finish(&classifier.logits(builder.root(), features[0])?),
+            None => builder.finish(&features),
+        })
     }
 }
 

@@ -115,6 +115,11 @@ impl<'g> Value<'g> {
         self.apply(Op::Activation(activation), &[], &self.shape())
     }
 
+    /// Zeroes numbers at random while training.
+    pub fn dropout(self) -> Self {
+        self.apply(Op::Dropout, &[], &self.shape())
+    }
+
     /// Zeroes what is negative.
     pub fn relu(self) -> Self {
         self.activate(Activation::Relu)

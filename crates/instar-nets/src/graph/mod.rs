@@ -91,6 +91,23 @@ impl Graph {
         counts
     }
 
+    /// Whether each node, by [`NodeId`], depends on the photo rather than on weights alone.
+    pub fn varying(&self) -> Vec<bool> {
+        let mut varies = vec![false; self.nodes.len()];
+        for id in self.order() {
+            varies[id.0] = matches!(self[id].op, Op::Input)
+                || self[id].inputs.iter().any(|input| varies[input.0]);
+        }
+        varies
+    }
+
+    /// The convolutions and linear layers that the photo passes through, in order.
+    pub fn layers(&self) -> Vec<NodeId> {
+        let (mut layers, varies) = (self.order(), self.varying());
+        layers.retain(|&id| varies[id.0] && matches!(self[id].op, Op::Linear | Op::Conv { .. }));
+        layers
+    }
+
     /// The shape of the input for one photo: `[1, height, width, 3]`.
     pub fn input_shape(&self) -> &[usize] {
         &self.nodes[0].shape

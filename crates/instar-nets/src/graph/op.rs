@@ -41,6 +41,8 @@ pub enum Op {
     },
     /// A function of each number.
     Activation(Activation),
+    /// Zeroes numbers at random while training, at the recipe's rate; otherwise changes nothing.
+    Dropout,
     /// The largest number in each window of a map.
     MaxPool(Window),
     /// The mean of each window of a map. The window has no padding.

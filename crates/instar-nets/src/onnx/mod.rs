@@ -97,6 +97,7 @@ impl Writer {
                 };
                 self.node_with_lists(kind, inputs[0], &[axes])
             }
+            Op::Dropout => inputs[0].to_owned(),
             Op::Add => self.node("Add", inputs, []),
             Op::Mul => self.node("Mul", inputs, []),
             Op::MatMul => self.node("MatMul", inputs, []),

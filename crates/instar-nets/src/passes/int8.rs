@@ -84,14 +84,7 @@ pub fn quantise(graph: &mut Graph, ranges: &Ranges) -> Result<()> {
 
 /// The layers worth quantising: all but the first, which reads three channels.
 fn layers(graph: &Graph) -> Vec<NodeId> {
-    let mut varies = vec![false; graph.reader_counts().len()];
-    let mut layers = graph.order();
-    layers.retain(|&id| {
-        let node = &graph[id];
-        varies[id.0] = matches!(node.op, Op::Input) || node.inputs.iter().any(|i| varies[i.0]);
-        varies[id.0] && matches!(node.op, Op::Linear | Op::Conv { .. })
-    });
-    layers.into_iter().skip(1).collect()
+    graph.layers().into_iter().skip(1).collect()
 }
 
 fn channel_axis(graph: &Graph, layer: NodeId) -> usize {

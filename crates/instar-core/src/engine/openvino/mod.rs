@@ -117,10 +117,10 @@ impl Runner for Compiled {
     fn save(&self, key: &str) -> Result<()> {
         let folder = self.folder.join(key);
         let attempt = || {
+            std::fs::create_dir_all(&folder)?;
             let draft = draft_beside(&folder)?.into_temp_path();
             self.model.export(&draft)?;
             let hash = blake3::Hasher::new().update_reader(File::open(&draft)?)?.finalize();
-            std::fs::create_dir_all(&folder)?;
             anyhow::Ok(draft.persist(folder.join(hash.to_hex().as_str()))?)
         };
         attempt().with_context(|| format!("cannot write in {}", self.folder.display()))

@@ -8,14 +8,15 @@ use faer::{Mat, MatRef};
 use instar_data::{LabelledPhoto, Split, assign_splits};
 use instar_nets::checkpoint::Backbone;
 
-use super::{TeachOptions, encoder};
 use crate::{
-    Failure, Runtime,
-    features::{Request, encode_all},
+    Encoder, Failure, Runtime,
+    features::encode_all,
+    reading::{Request, readable},
 };
 
 /// Always the same backbone, so that every model taught from a set gets the same split.
 const BACKBONE: &str = "dinov2-small";
+const SIZE: usize = 224;
 /// Its features begin with its last class token, of this length.
 const CLASS_TOKEN: usize = 384;
 /// Photos whose class tokens have this cosine are taken for copies.
@@ -38,19 +39,15 @@ pub fn split_keeping_together(
     if photos.iter().all(|photo| !matches!(photo.split, None | Some(Split::TrainVal))) {
         return Ok(());
     }
-    let encoder = encoder(Backbone::named(BACKBONE)?, &TeachOptions::default(), runtime)
-        .and_then(|encoder| encoder.load(runtime))
+    let encoder = Encoder::new(Backbone::named(BACKBONE)?, SIZE, None, runtime)
+        .and_then(|encoder| encoder.quantised(runtime)?.load(runtime))
         .context("cannot look for copies, which splitting the set needs")?;
     let requests: Vec<_> =
         photos.iter().map(|photo| Request { path: &photo.path, regions: vec![None] }).collect();
-    let encoded = encode_all("looking for copies", &requests, &encoder, runtime, failures)?;
-    let mut readable: Vec<_> =
-        photos.drain(..).zip(encoded).filter_map(|(p, e)| Some((p, e?))).collect();
-    readable.sort_by_key(|(_, encoded)| encoded.fingerprint);
-
+    let readings = encode_all("looking for copies", &requests, &encoder, runtime)?;
     let mut features = Vec::new();
-    for (photo, encoded) in readable {
-        features.extend(&encoded.features[0][..CLASS_TOKEN]);
+    for (photo, reading) in readable(std::mem::take(photos), readings, failures) {
+        features.extend(&reading.regions[0][..CLASS_TOKEN]);
         photos.push(photo);
     }
     let features = MatRef::from_row_major_slice(&features, photos.len(), CLASS_TOKEN);
