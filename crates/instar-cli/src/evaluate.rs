@@ -7,9 +7,9 @@ use clap::Args;
 use instar_core::evaluate::{Evaluation, Part, Scores, Share, evaluate};
 
 use crate::{
-    common::{
-        Finish, Machine, ReportFormat, model_or_starter, percent, photos, read_set, with_interval,
-    },
+    machine::Machine,
+    paths::{model_or_starter, read_set},
+    report::{Finish, ReportFormat, percent, photos, with_interval},
     table::{cells, table},
 };
 

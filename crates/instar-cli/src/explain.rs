@@ -12,7 +12,9 @@ use instar_data::{Photo, Rect, draw_heat};
 
 use crate::{
     Libtorch,
-    common::{Finish, Machine, claim_output, model_or_starter},
+    machine::Machine,
+    paths::{claim_output, model_or_starter},
+    report::Finish,
     terminal::printable,
 };
 

@@ -9,7 +9,8 @@ use instar_nets::{Classifier, Network, checkpoint::HubFile};
 use serde::Serialize;
 
 use crate::{
-    common::{Finish, ReportFormat, model_or_starter, photos, with_interval},
+    paths::model_or_starter,
+    report::{Finish, ReportFormat, photos, with_interval},
     table::{cells, table},
 };
 

@@ -12,7 +12,10 @@ use instar_core::Taught;
 use instar_data::LabelledSet;
 use instar_nets::checkpoint::Backbone;
 
-use crate::common::{Finish, claim_output, photos, read_set, with_interval};
+use crate::{
+    paths::{claim_output, read_set},
+    report::{Finish, photos, with_interval},
+};
 
 #[derive(Args)]
 pub struct Learning {

@@ -1,12 +1,14 @@
 //! instar's commands. Results go to standard output, and everything else to standard error.
 
-mod common;
 mod evaluate;
 mod explain;
 mod identify;
 mod info;
 mod learning;
 mod libtorch;
+mod machine;
+mod paths;
+mod report;
 mod table;
 mod teach;
 mod terminal;
@@ -15,8 +17,9 @@ mod train;
 use std::{ffi::OsString, io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use common::{Finish, Machine};
 pub use libtorch::{Device, Libtorch};
+use machine::Machine;
+use report::Finish;
 pub use terminal::Terminal;
 
 /// Names crop pests in photos, offline, and learns new ones from a few examples.

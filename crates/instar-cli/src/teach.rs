@@ -5,8 +5,9 @@ use clap::Args;
 use instar_core::{TeachOptions, teach};
 
 use crate::{
-    common::{Finish, Machine},
     learning::{Learning, backbone_names},
+    machine::Machine,
+    report::Finish,
 };
 
 /// Make a model from labelled photos, in a minute or two

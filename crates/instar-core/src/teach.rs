@@ -62,5 +62,5 @@ pub fn teach(
         note: options.note.clone(),
         ..Card::new(&encoder, encoder.engine_on(runtime))
     };
-    Ok(origin.taught(encoder, Head::Kernel(head), card))
+    Ok(origin.taught(encoder, Head::Kernel(head.into()), card))
 }

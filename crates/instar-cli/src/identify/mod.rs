@@ -20,7 +20,11 @@ use instar_core::{
 };
 use journal::Journal;
 
-use crate::common::{Finish, Machine, claim_output, model_or_starter, photos};
+use crate::{
+    machine::Machine,
+    paths::{claim_output, model_or_starter},
+    report::{Finish, photos},
+};
 
 const NOTHING_READ: &str = "no photo could be read";
 
@@ -46,23 +50,15 @@ pub struct Identify {
 
 impl Identify {
     pub fn run(self, machine: &Machine) -> Result<Finish> {
-        let out = self
-            .out
-            .as_deref()
-            .map(|out| {
-                anyhow::Ok((
-                    out,
-                    claim_output(out, self.overwrite, self.paths.iter().chain(&self.model))?,
-                ))
-            })
-            .transpose()?;
+        let claim = |out| claim_output(out, self.overwrite, self.paths.iter().chain(&self.model));
+        let existing = self.out.as_deref().map(claim).transpose()?;
         let model = model_or_starter(self.model.as_deref())?;
         let format = self.format.map_or_else(|| Format::for_file(self.out.as_deref()), Ok)?;
         let mut writer = RecordWriter::new(format, &model.classes);
         let inputs = inputs::gather(&self.paths)?;
         let (runtime, total) = (machine.start()?, inputs.len());
 
-        if let Some((out, existing)) = out {
+        if let Some((out, existing)) = self.out.as_deref().zip(existing) {
             let journal = identify_resumably(model, inputs, out, self.overwrite, &runtime)?;
             // As after a mistyped path: whatever is in `out` is worth more than this.
             if journal

@@ -13,8 +13,10 @@ use instar_core::{
 
 use crate::{
     Libtorch,
-    common::{Finish, Machine, claim_output},
     learning::{Learning, backbone_names},
+    machine::Machine,
+    paths::claim_output,
+    report::Finish,
 };
 
 /// Train a whole network on labelled photos; if it is stopped, the same command goes on

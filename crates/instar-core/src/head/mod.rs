@@ -21,7 +21,7 @@ const BLOCK: usize = 1024;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Head {
     /// For a frozen backbone's features.
-    Kernel(KernelHead),
+    Kernel(Box<KernelHead>),
     /// For a trained network's logits.
     Softmax {
         /// Multiplies the logits first.

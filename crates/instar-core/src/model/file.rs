@@ -155,7 +155,7 @@ impl Model {
                     example_classes: tensor("head.example_classes")?,
                     coefficients: tensor("head.coefficients")?,
                 };
-                Head::Kernel(KernelHead::new(parts, width, classes)?)
+                Head::Kernel(KernelHead::new(parts, width, classes)?.into())
             }
         };
         let mut seen = Vec::new();
