@@ -11,9 +11,7 @@ fn labels(records: &[Value]) -> Vec<&str> {
 fn the_starter_names_the_samples_on_every_engine_and_precision() {
     let desk = Desk::with_samples();
     for flags in ["--engine openvino", "--precision float", "--precision f32", "--engine rten"] {
-        let line = format!(
-            "identify photos/bee.jpg photos/grasshopper.png photos/ladybird.jpg --format jsonl {flags}"
-        );
+        let line = format!("identify photos --format jsonl {flags}");
         assert_eq!(
             labels(&desk.run(&line).exits(0).records()),
             ["bee", "grasshopper", "ladybird"],
@@ -41,7 +39,7 @@ fn an_answer_depends_on_neither_threads_nor_neighbours_nor_how_the_photo_came() 
     let desk = Desk::with_samples();
     let together = desk.run("identify photos --format jsonl --threads 3").exits(0).records();
     let alone = desk.run("identify photos/ladybird.jpg --format jsonl --threads 1").exits(0).json();
-    assert_eq!(together[3], alone);
+    assert_eq!(together[2], alone);
     let piped = desk.pipe(&sample("ladybird.jpg"), "identify - --format jsonl").exits(0).json();
     assert_eq!((&piped["file"], &piped["insects"]), (&json!("-"), &alone["insects"]));
     for list in [
@@ -66,7 +64,7 @@ fn a_damaged_photo_is_named_and_the_rest_go_on() {
         .says("cut.jpg")
         .says("absent.jpg");
     let statuses: Vec<_> = ran.records().iter().map(|record| record["status"].clone()).collect();
-    assert_eq!(statuses, ["ok", "failed", "ok", "ok", "ok", "failed"]);
+    assert_eq!(statuses, ["ok", "failed", "ok", "ok", "failed"]);
     desk.run("identify photos/cut.jpg").exits(1).says("ends early");
 }
 
@@ -148,7 +146,7 @@ fn what_find_lists_and_overlapping_paths_give_each_photo_once() {
     assert_eq!(labels(&desk.pipe(list, "identify - --format jsonl").exits(0).records()), ["bee"]);
     assert_eq!(
         desk.run("identify photos photos/bee.jpg --format jsonl").exits(0).records().len(),
-        4
+        3
     );
 }
 

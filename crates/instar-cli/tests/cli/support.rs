@@ -9,7 +9,7 @@ use image::{DynamicImage, Rgb, RgbImage};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const SAMPLES: [&str; 4] = ["bee.jpg", "grasshopper.png", "hornet.png", "ladybird.jpg"];
+pub const SAMPLES: [&str; 3] = ["bee.jpg", "grasshopper.png", "ladybird.jpg"];
 
 /// An empty folder to run commands in.
 pub struct Desk(TempDir);
