@@ -1,13 +1,18 @@
 //! Photos and labelled sets, as people really save them. This crate knows nothing of networks.
 
 mod augment;
+mod drawing;
+mod file_names;
 mod heat;
 mod labels;
 mod photo;
 mod rect;
+mod saving;
 mod walk;
 
 pub use augment::Augmentation;
+pub use drawing::{Mark, draw_marks};
+pub use file_names::FileNames;
 pub use heat::draw_heat;
 pub use labels::{
     Label, LabelledBox, LabelledPhoto, LabelledSet, Layout, Problem, Split, assign_splits,
