@@ -29,9 +29,10 @@ impl Identifier {
     }
 
     /// The record of one photo, or of the failure to open it.
-    pub fn identify(&self, file: String, photo: Result<Photo>) -> Record {
-        let status = match photo.and_then(|photo| self.examine(&photo)) {
-            Ok(findings) => Status::Ok(findings),
+    pub fn identify(&self, file: String, photo: Result<&Photo, &anyhow::Error>) -> Record {
+        let status = match photo.map(|photo| self.examine(photo)) {
+            Ok(Ok(findings)) => Status::Ok(findings),
+            Ok(Err(error)) => Status::Failed { error: format!("{error:#}") },
             Err(error) => Status::Failed { error: format!("{error:#}") },
         };
         Record { file, status }
@@ -44,7 +45,12 @@ impl Identifier {
         photos: impl Iterator<Item = (String, Result<Photo>)> + Send,
         take: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
-        map_in_order(self.threads, photos, |(file, photo)| self.identify(file, photo), take)
+        map_in_order(
+            self.threads,
+            photos,
+            |(file, photo)| self.identify(file, photo.as_ref()),
+            take,
+        )
     }
 
     fn examine(&self, photo: &Photo) -> Result<Findings> {

@@ -5,7 +5,8 @@
 //!
 //! let runtime = Runtime::start(RuntimeOptions::default(), Box::new(Silent))?;
 //! let identifier = Identifier::new(Model::starter()?, &runtime)?;
-//! let record = identifier.identify("wasp.jpg".into(), instar_data::Photo::open("wasp.jpg".as_ref()));
+//! let photo = instar_data::Photo::open("wasp.jpg".as_ref());
+//! let record = identifier.identify("wasp.jpg".into(), photo.as_ref());
 //! println!("{}", serde_json::to_string(&record)?);
 //! # anyhow::Ok(())
 //! ```

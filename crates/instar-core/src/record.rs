@@ -53,6 +53,8 @@ pub struct Findings {
 pub enum Outcome {
     /// At least one insect is reported.
     Insects,
+    /// The photo is clear, and no insect was found in it.
+    NoneFound,
     /// Nothing can be made out.
     PoorPhoto,
 }

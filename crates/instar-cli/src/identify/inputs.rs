@@ -1,13 +1,16 @@
 //! From the command line's paths to the photos that they mean.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     io::{self, Read},
     path::{self, Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use instar_core::Progress;
 use instar_data::{MAX_FILE_BYTES, Photo, find_photos, is_litter};
+
+use super::folder::is_output_folder;
 
 pub enum Input {
     File(PathBuf),
@@ -17,12 +20,23 @@ pub enum Input {
 }
 
 impl Input {
-    /// The photo and its name.
-    pub fn open(self) -> (String, Result<Photo>) {
+    pub fn open(&self) -> Result<Photo> {
         match self {
-            Self::File(path) => (name(&path), Photo::open(&path)),
-            Self::Unlisted(path, error) => (name(&path), Err(error)),
-            Self::Piped(bytes) => ("-".into(), Photo::from_bytes(bytes)),
+            Self::File(path) => Photo::open(path),
+            Self::Unlisted(_, error) => bail!("{error:#}"),
+            Self::Piped(bytes) => Photo::from_bytes(bytes.clone()),
+        }
+    }
+
+    /// What its record calls it.
+    pub fn name(&self) -> String {
+        self.path().map_or_else(|| "-".into(), name)
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) | Self::Unlisted(path, _) => Some(path),
+            Self::Piped(_) => None,
         }
     }
 }
@@ -34,13 +48,13 @@ fn name(path: &Path) -> String {
 }
 
 /// Every photo once, in the order given; a folder's photos in order of name.
-pub fn gather(paths: &[PathBuf]) -> Result<Vec<Input>> {
+pub fn gather(paths: &[PathBuf], progress: &dyn Progress) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for path in paths {
         if path == Path::new("-") {
             add_standard_input(&mut inputs)?;
         } else {
-            add(path, &mut inputs);
+            add(path, &mut inputs, progress);
         }
     }
     // A photo that is named twice, or by itself and through its folder, must not count twice.
@@ -50,20 +64,36 @@ pub fn gather(paths: &[PathBuf]) -> Result<Vec<Input>> {
             |input| !matches!(input, Input::File(path) if !seen.insert(path::absolute(path).ok())),
         );
     }
+    for folder in output_folders(&inputs) {
+        progress.warn(&format!("the pictures in {} were made by instar", folder.display()));
+    }
     let places: Vec<_> = paths.iter().take(3).map(|path| path.display().to_string()).collect();
     ensure!(!inputs.is_empty(), "there are no photos in {}", places.join(" or "));
     Ok(inputs)
 }
 
-fn add(path: &Path, inputs: &mut Vec<Input>) {
-    if path.is_dir() {
-        let found = find_photos(path);
-        inputs.extend(found.map(|found| {
-            found.map_or_else(|(path, error)| Input::Unlisted(path, error), Input::File)
-        }));
-    } else {
-        inputs.push(Input::File(path.into()));
+fn add(path: &Path, inputs: &mut Vec<Input>, progress: &dyn Progress) {
+    if !path.is_dir() {
+        return inputs.push(Input::File(path.into()));
     }
+    let input = |found: Result<_, _>| {
+        found.map_or_else(|(path, error)| Input::Unlisted(path, error), Input::File)
+    };
+    let mut found: Vec<_> = find_photos(path).map(input).collect();
+    // Drawings and crops would count each insect again, unless their own folder was asked for.
+    for folder in output_folders(&found).iter().filter(|folder| !path.starts_with(folder)) {
+        progress.note(&format!("passing over {}, which instar made", folder.display()));
+        found.retain(|input| !input.path().is_some_and(|photo| photo.starts_with(folder)));
+    }
+    inputs.append(&mut found);
+}
+
+/// The folders that earlier runs made and that hold some of these photos.
+fn output_folders(inputs: &[Input]) -> Vec<PathBuf> {
+    // No picture is written more than one folder down.
+    let near = inputs.iter().filter_map(Input::path).flat_map(|it| it.ancestors().skip(1).take(2));
+    let near: BTreeSet<_> = near.collect();
+    near.into_iter().filter(|folder| is_output_folder(folder)).map(Path::to_path_buf).collect()
 }
 
 /// Text is a list of paths, one a line or as `find -print0` gives them. Anything else is a photo.

@@ -14,7 +14,7 @@ use instar_core::record::Record;
 use serde::{Deserialize, Serialize};
 
 /// What must be the same for one run to go on with another's work.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub model: String,
     pub settings: String,

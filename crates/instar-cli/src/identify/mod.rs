@@ -1,35 +1,44 @@
 //! `instar identify`
 
+mod folder;
 mod formats;
 mod inputs;
 mod journal;
+mod labels;
+mod pictures;
+mod rows;
+mod run;
+#[cfg(test)]
+mod tests;
 
 use std::{
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail, ensure};
-use clap::Args;
-use formats::{Format, RecordWriter};
+use anyhow::{Result, bail};
+use clap::{ArgGroup, Args};
+use formats::Format;
 use inputs::Input;
-use instar_core::{
-    Identifier, Model, Runtime, Unit,
-    files::write_atomically,
-    record::{Record, Status},
-};
-use journal::Journal;
+use instar_core::{Identifier, Model, Progress, Runtime, files::write_atomically};
+use journal::{Job, Journal};
+use labels::{Addresses, Labeller, coco, label_studio};
+use pictures::{Pictures, Places};
+use rows::RowWriter;
+use run::{Run, Tally};
 
 use crate::{
+    Terminal,
     machine::Machine,
     paths::{claim_output, model_or_starter},
     report::{Finish, photos},
 };
 
-const NOTHING_READ: &str = "no photo could be read";
+const PROGRAM: &str = concat!("instar ", env!("CARGO_PKG_VERSION"));
 
 /// Name the insects in photos
 #[derive(Args)]
+#[command(group = ArgGroup::new("written").args(["out", "draw", "crops"]).multiple(true))]
 pub struct Identify {
     /// Photos and folders of photos; `-` reads one photo, or a list of paths, from standard input
     #[arg(required = true, value_name = "PATH")]
@@ -37,106 +46,144 @@ pub struct Identify {
     /// A model file [default: the starter model]
     #[arg(long, short, value_name = "FILE")]
     model: Option<PathBuf>,
-    /// Write the results here; if the run is stopped, the same command goes on with it
+    /// Write the results here (a folder for yolo); the same command goes on with a stopped run
     #[arg(long, short, value_name = "FILE")]
+    #[arg(required_if_eq_any = [("format", "coco"), ("format", "yolo"), ("format", "label-studio")])]
     out: Option<PathBuf>,
-    /// Replace the file, or another run's unfinished work on it
-    #[arg(long, requires = "out")]
+    /// Replace what another run wrote, finished or not
+    #[arg(long, requires = "written")]
     overwrite: bool,
     /// How to write the results [default: by the ending of --out, else a table]
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Save each photo here with its insects boxed and named
+    #[arg(long, value_name = "DIR")]
+    draw: Option<PathBuf>,
+    /// Save a picture of each insect here, in a folder for each label
+    #[arg(long, value_name = "DIR")]
+    crops: Option<PathBuf>,
 }
 
 impl Identify {
     pub fn run(self, machine: &Machine) -> Result<Finish> {
-        let claim = |out| claim_output(out, self.overwrite, self.paths.iter().chain(&self.model));
-        let existing = self.out.as_deref().map(claim).transpose()?;
+        let (out, is_yolo) = (self.out.as_deref(), self.format == Some(Format::Yolo));
+        let (file, yolo) = if is_yolo { (None, out) } else { (out, None) };
+        let places = Places { draw: self.draw.as_deref(), crops: self.crops.as_deref(), yolo };
+        let claim = |file| claim_output(file, self.overwrite, self.paths.iter().chain(&self.model));
+        let existing = file.map(claim).transpose()?;
         let model = model_or_starter(self.model.as_deref())?;
-        let format = self.format.map_or_else(|| Format::for_file(self.out.as_deref()), Ok)?;
-        let mut writer = RecordWriter::new(format, &model.classes);
-        let inputs = inputs::gather(&self.paths)?;
-        let (runtime, total) = (machine.start()?, inputs.len());
+        let format = self.format.map_or_else(|| Format::for_file(out), Ok)?;
+        let inputs = inputs::gather(&self.paths, &Terminal::default())?;
+        let label_file = file.filter(|_| matches!(format, Format::Coco | Format::LabelStudio));
+        let addresses = label_file.map(|file| Addresses::new(&inputs, file)).transpose()?;
+        let runtime = machine.start()?;
+        let progress = &*runtime.progress;
 
-        if let Some((out, existing)) = self.out.as_deref().zip(existing) {
-            let journal = identify_resumably(model, inputs, out, self.overwrite, &runtime)?;
-            // As after a mistyped path: whatever is in `out` is worth more than this.
-            if journal
-                .records()?
-                .all(|record| matches!(record, Ok(Record { status: Status::Failed { .. }, .. })))
-            {
-                journal.remove()?;
-                bail!(NOTHING_READ);
+        // Describing the job looks at every file, which results on standard output do not need.
+        let is_kept = out.is_some() || !places.all().is_empty();
+        let job = if is_kept { describe(&model, &inputs, &runtime)? } else { Job::default() };
+        let job_line = serde_json::to_string(&job)?;
+        places.check(&inputs, &job_line, self.overwrite)?;
+        let journal_for = yolo.map(folder::resolve).or(file.map(Path::to_path_buf));
+        let mut journal =
+            journal_for.map(|out| Journal::open(&out, &job, self.overwrite)).transpose()?;
+
+        let classes = model.classes.iter().map(|class| class.label.clone()).collect();
+        let labeller = Labeller::new(format!("{PROGRAM} (model {:.8})", job.model), classes);
+        let identifier = Identifier::new(model, &runtime)?;
+        // As after a mistyped path: with nothing to read, what the folders hold is worth more.
+        let pictures = (!places.all().is_empty() && inputs.iter().any(|it| it.open().is_ok()))
+            .then(|| Pictures::open(places, &job_line, &inputs, &labeller, progress))
+            .transpose()?;
+
+        let run = Run { inputs: &inputs, pictures: pictures.as_ref(), runtime: &runtime };
+        let mut tally = Tally::default();
+        if let Some((journal, done)) = &mut journal {
+            if *done > 0 {
+                progress.note(&format!("going on after {}", photos(*done)));
+                tally = run.catch_up(journal.records()?)?;
             }
-            write_atomically(out, existing, |out| {
-                journal.records()?.try_for_each(|record| writer.write(&record?, out))
-            })?;
-            journal.remove()?;
-            runtime.progress.note(&format!("wrote {} to {}", photos(total), out.display()));
+            run.identify(&identifier, &mut tally, true, |record| journal.append(record))?;
         } else {
+            let mut rows = RowWriter::new(format, &labeller.classes);
             // On a terminal the rows themselves show progress, and a bar would be drawn among them.
             let show_bar = !io::stdout().is_terminal();
-            identify(model, inputs, 0, show_bar, &runtime, |record| {
-                writer.write(record, &mut io::stdout())
+            run.identify(&identifier, &mut tally, show_bar, |it| {
+                rows.write(it, &mut io::stdout())
             })?;
         }
-        ensure!(writer.failures < total, NOTHING_READ);
-        if writer.failures > 0 {
-            runtime.progress.warn(&format!(
-                "{} of {} could not be read",
-                writer.failures,
-                photos(total)
+
+        let journal = journal.map(|(journal, _)| journal);
+        if tally.unread == tally.done {
+            journal.map(Journal::remove).transpose()?;
+            bail!("no photo could be read");
+        }
+        if let (Some(file), Some(existing), Some(journal)) = (file, existing, &journal) {
+            write_atomically(file, existing, |out| {
+                write_results(format, journal, addresses.as_ref(), &labeller, out)
+            })?;
+        }
+        pictures.map(Pictures::finish).transpose()?;
+        journal.map(Journal::remove).transpose()?;
+        self.sum_up(format, &tally, addresses.as_ref(), progress);
+        Ok(Finish::with_failures(tally.unread + tally.unpictured))
+    }
+
+    fn sum_up(
+        &self,
+        format: Format,
+        tally: &Tally,
+        addresses: Option<&Addresses>,
+        progress: &dyn Progress,
+    ) {
+        if let Some(out) = &self.out {
+            progress.note(&format!(
+                "wrote results for {} to {}",
+                photos(tally.done),
+                out.display()
             ));
         }
-        Ok(Finish::with_failures(writer.failures))
+        if let (Format::LabelStudio, Some(Addresses { base, .. })) = (format, addresses) {
+            let root = base.as_deref().unwrap_or(Path::new("/")).display();
+            progress.note(&format!("set LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT to {root}"));
+        }
+        if tally.has_boxless && matches!(format, Format::Coco | Format::Yolo) {
+            progress.warn(
+                "the model has no detector, so each box is the whole photo; \
+                correct them before you train a detector",
+            );
+        }
+        if tally.unread > 0 {
+            progress.warn(&format!("{} of {} could not be read", tally.unread, photos(tally.done)));
+        }
     }
 }
 
-/// Fills the journal that belongs to `out`, going on from wherever the same job stopped.
-fn identify_resumably(
-    model: Model,
-    inputs: Vec<Input>,
-    out: &Path,
-    overwrite: bool,
-    runtime: &Runtime,
-) -> Result<Journal> {
-    let job = journal::Job {
+fn describe(model: &Model, inputs: &[Input], runtime: &Runtime) -> Result<Job> {
+    Ok(Job {
         model: model.checksum()?,
-        settings: format!(
-            "instar {} on {}",
-            env!("CARGO_PKG_VERSION"),
-            model.encoder.engine_on(runtime)
-        ),
-        files: inputs::fingerprint(&inputs),
-    };
-    let (mut journal, done) = Journal::open(out, &job, overwrite)?;
-    if done > 0 {
-        runtime.progress.note(&format!("going on after {}", photos(done)));
-    }
-    identify(model, inputs, done, true, runtime, |record| journal.append(record))?;
-    Ok(journal)
+        settings: format!("{PROGRAM} on {}", model.encoder.engine_on(runtime)),
+        files: inputs::fingerprint(inputs),
+    })
 }
 
-fn identify(
-    model: Model,
-    inputs: Vec<Input>,
-    done: usize,
-    show_bar: bool,
-    runtime: &Runtime,
-    mut take: impl FnMut(&Record) -> Result<()>,
+fn write_results(
+    format: Format,
+    journal: &Journal,
+    addresses: Option<&Addresses>,
+    labeller: &Labeller,
+    out: &mut dyn Write,
 ) -> Result<()> {
-    let (identifier, progress) = (Identifier::new(model, runtime)?, &runtime.progress);
-    if show_bar {
-        progress.begin("identifying", Unit::Photos, done as u64, inputs.len() as u64);
+    match (format, addresses) {
+        (Format::Coco, Some(addresses)) => {
+            coco::write(|| journal.records(), addresses, labeller, out)
+        }
+        (Format::LabelStudio, Some(addresses)) => {
+            label_studio::write(journal.records()?, addresses, labeller, out)
+        }
+        _ => {
+            let mut rows = RowWriter::new(format, &labeller.classes);
+            journal.records()?.try_for_each(|record| rows.write(&record?, out))
+        }
     }
-    let outcome =
-        identifier.identify_all(inputs.into_iter().skip(done).map(Input::open), |record| {
-            if let Status::Failed { error } = &record.status {
-                progress.warn(&format!("{}: {error}", record.file));
-            }
-            progress.advance(1);
-            take(&record)
-        });
-    progress.end();
-    outcome
 }

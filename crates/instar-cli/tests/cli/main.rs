@@ -2,6 +2,7 @@
 
 mod identify;
 mod model_file;
+mod outputs;
 mod resume;
 mod support;
 mod teach;

@@ -1,0 +1,140 @@
+//! Records as a table, JSON Lines or CSV.
+
+use std::{cmp::Reverse, collections::BTreeMap, io::Write};
+
+use anyhow::Result;
+use console::Alignment;
+use instar_core::record::{Findings, Insect, Outcome, Rank, Record, Status};
+use serde::Serialize;
+
+use super::formats::Format;
+use crate::table;
+
+const POOR_PHOTO: &str = "(nothing to see)";
+const NONE_FOUND: &str = "(none found)";
+const FAILED: &str = "(failed)";
+
+/// Writes records one at a time, with the header before the first.
+pub struct RowWriter {
+    format: Format,
+    label_width: usize,
+    started: bool,
+}
+
+impl RowWriter {
+    pub fn new(format: Format, classes: &[String]) -> Self {
+        let widths = classes.iter().map(|label| table::width(label));
+        Self { format, label_width: widths.fold(POOR_PHOTO.len(), usize::max), started: false }
+    }
+
+    pub fn write(&mut self, record: &Record, out: &mut dyn Write) -> Result<()> {
+        let is_first = !std::mem::replace(&mut self.started, true);
+        let bytes = match self.format {
+            Format::Jsonl => (serde_json::to_string(record)? + "\n").into_bytes(),
+            Format::Csv => csv_rows(record, is_first)?,
+            _ => self.table_rows(record, is_first).into_bytes(),
+        };
+        Ok(out.write_all(&bytes)?)
+    }
+
+    /// The file comes last, so that rows line up without waiting to see the longest name.
+    fn table_rows(&self, record: &Record, with_header: bool) -> String {
+        let number = (5, Alignment::Right);
+        let columns = [(self.label_width, Alignment::Left), number, number, (0, Alignment::Left)];
+        let header = ["insect", "count", "score", "photo"];
+        let header = if with_header { table::row(&header, &columns) } else { String::new() };
+        let row = |label: &str, count: &str, score: &str| {
+            table::row(&[label, count, score, &record.file], &columns)
+        };
+        let label_row = |(label, insects): (&str, Vec<&Insect>)| {
+            let mean = insects.iter().map(|it| it.score).sum::<f32>() / insects.len() as f32;
+            // A name for the whole photo says nothing of how many there are.
+            let count = insects[0].rect.map(|_| insects.len().to_string());
+            row(label, &count.unwrap_or_default(), &format!("{mean:.2}"))
+        };
+        let rows = match &record.status {
+            Status::Failed { .. } => row(FAILED, "", ""),
+            Status::Ok(Findings { outcome, insects, .. }) => match outcome {
+                Outcome::PoorPhoto => row(POOR_PHOTO, "", ""),
+                Outcome::NoneFound => row(NONE_FOUND, "0", ""),
+                Outcome::Insects => by_label(insects).into_iter().map(label_row).collect(),
+            },
+        };
+        header + &rows
+    }
+}
+
+/// The commonest label comes first.
+fn by_label(insects: &[Insect]) -> Vec<(&str, Vec<&Insect>)> {
+    let mut groups: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    insects.iter().for_each(|insect| groups.entry(&insect.label).or_default().push(insect));
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, insects)| Reverse(insects.len()));
+    groups
+}
+
+#[derive(Clone, Default, Serialize)]
+struct CsvRow {
+    file: String,
+    status: &'static str,
+    outcome: Option<Outcome>,
+    label: Option<String>,
+    rank: Option<Rank>,
+    score: Option<f32>,
+    left: Option<f32>,
+    top: Option<f32>,
+    right: Option<f32>,
+    bottom: Option<f32>,
+    box_score: Option<f32>,
+    width: Option<u32>,
+    height: Option<u32>,
+    taken_at: Option<String>,
+    latitude: Option<f64>,
+    longitude: Option<f64>,
+    error: Option<String>,
+}
+
+fn csv_rows(record: &Record, with_header: bool) -> Result<Vec<u8>> {
+    let mut writer = csv::WriterBuilder::new().has_headers(with_header).from_writer(Vec::new());
+    let row = CsvRow { file: inert(&record.file), ..CsvRow::default() };
+    match &record.status {
+        Status::Failed { error } => {
+            writer.serialize(CsvRow { status: "failed", error: Some(inert(error)), ..row })?
+        }
+        Status::Ok(findings) => {
+            let row = CsvRow {
+                status: "ok",
+                outcome: Some(findings.outcome),
+                width: Some(findings.width),
+                height: Some(findings.height),
+                taken_at: findings.taken_at.clone(),
+                latitude: findings.latitude,
+                longitude: findings.longitude,
+                ..row
+            };
+            if findings.insects.is_empty() {
+                writer.serialize(&row)?;
+            }
+            for insect in &findings.insects {
+                writer.serialize(CsvRow {
+                    label: Some(inert(&insect.label)),
+                    rank: Some(insect.rank),
+                    score: Some(insect.score),
+                    left: insect.rect.map(|rect| rect.left),
+                    top: insect.rect.map(|rect| rect.top),
+                    right: insect.rect.map(|rect| rect.right),
+                    bottom: insect.rect.map(|rect| rect.bottom),
+                    box_score: insect.box_score,
+                    ..row.clone()
+                })?;
+            }
+        }
+    }
+    Ok(writer.into_inner()?)
+}
+
+/// A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text.
+fn inert(text: &str) -> String {
+    let looks_like_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text != "-";
+    if looks_like_formula { format!("'{text}") } else { text.into() }
+}
