@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import photos
-from timing import Timing, print_table, timed
+from timing import Timing, print_table, timed, with_memory
 
 HERE = Path(__file__).parent
 PEERS = {
@@ -86,7 +86,7 @@ def train(instar: Path, source: Path, device: str, scratch: Path) -> None:
     """Two epochs from random weights; the second is timed."""
     data = scratch / "set"
     for label in "ab":
-        photos.small(source, data / "train" / label, count=32 if device == "cpu" else 2048)
+        photos.small(source, data / "train" / label, count=32 if device == "cpu" else 1024)
     (data / "val").mkdir()
     rows = []
     for recipe, backbone, in_timm in [
@@ -98,22 +98,19 @@ def train(instar: Path, source: Path, device: str, scratch: Path) -> None:
         )
         subprocess.run([sys.executable, "-c", save], check=True, cwd=scratch)
         settings = [f"--recipe={recipe}", f"--backbone={backbone}", f"--device={device}"]
-        ours = timed(
-            [instar, "train", data, *settings, "--epochs=2", "--weights=start", f"--out={recipe}"],
-            scratch,
-        )
+        settings += ["--epochs=2", "--weights=start", "--detector=none", f"--out={recipe}"]
+        _, memory = with_memory([instar, "train", data, *settings], scratch, device)
         with (scratch / f"{recipe}.history.csv").open() as history:
             speed = float(list(csv.DictReader(history))[-1]["photos_a_second"])
-        rows.append([backbone, "instar", f"{speed:.1f}", "", f"{ours.megabytes:.0f}"])
+        rows.append([backbone, "instar", f"{speed:.1f}", "", f"{memory:.0f}"])
         for name, flags in [("PyTorch", []), ("PyTorch, autocast, channels last", ["--tuned"])]:
-            peer = timed(
-                [sys.executable, HERE / "peer_train.py", data, recipe, device, "2", *flags], scratch
-            )
+            command = [sys.executable, HERE / "peer_train.py", data, recipe, device, "2", *flags]
+            peer, memory = with_memory(command, scratch, device)
             theirs = json.loads(peer.lines[-1])["photos_a_second"]
             rows.append(
-                [backbone, name, f"{theirs:.1f}", f"{speed / theirs:.2f}x", f"{peer.megabytes:.0f}"]
+                [backbone, name, f"{theirs:.1f}", f"{speed / theirs:.2f}x", f"{memory:.0f}"]
             )
-    print_table(["network", "loop", "photos a second", "instar is", "MB of main memory"], rows)
+    print_table(["network", "loop", "photos a second", "instar is", "peak MB"], rows)
 
 
 def main() -> None:

@@ -37,6 +37,20 @@ def timed(command: Sequence[str | Path], folder: Path) -> Timing:
     return Timing(time.perf_counter() - start, peak_bytes / 1e6, lines, line_times)
 
 
+def with_memory(command: Sequence[str | Path], folder: Path, device: str) -> tuple[Timing, float]:
+    """A run, and its peak in megabytes: of the GPU's memory on CUDA, and else of main memory."""
+    if device != "cuda":
+        run = timed(command, folder)
+        return run, run.megabytes
+    query = ["--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=100"]
+    with subprocess.Popen(["nvidia-smi", "--id=0", *query], stdout=subprocess.PIPE) as watcher:
+        try:
+            run = timed(command, folder)
+        finally:
+            watcher.terminate()
+        return run, max(map(int, watcher.communicate()[0].split())) * 2**20 / 1e6
+
+
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     print()
     for row in [header, ["---"] * len(header), *rows]:

@@ -41,7 +41,9 @@ enum Task {
 
 fn main() -> Result<()> {
     let shell = Shell::new()?;
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
+    // Asked for now, since one build of this program may serve several checkouts.
+    let own_folder = shell.var("CARGO_MANIFEST_DIR")?;
+    let root = Path::new(&own_folder).parent().expect("xtask is in the workspace");
     match Task::parse() {
         Task::Test { arguments } => {
             shell.change_dir(root);

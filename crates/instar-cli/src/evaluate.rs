@@ -8,7 +8,7 @@ use instar_core::evaluate::{Evaluation, Part, Scores, Share, evaluate};
 
 use crate::{
     machine::Machine,
-    paths::{model_or_starter, read_set},
+    paths::{Data, DetectorChoice},
     report::{Finish, ReportFormat, percent, photos, with_interval},
     table::{cells, table},
 };
@@ -20,11 +20,13 @@ const CONFUSIONS_LISTED: usize = 15;
 /// Score a model on labelled photos
 #[derive(Args)]
 pub struct Evaluate {
-    /// Labelled photos, in any layout that `teach` reads
-    data: PathBuf,
+    #[command(flatten)]
+    data: Data,
     /// A model file [default: the starter model]
     #[arg(long, short, value_name = "FILE")]
     model: Option<PathBuf>,
+    #[command(flatten)]
+    detector: DetectorChoice,
     /// train, val, test or all [default: test; in a set with no split, the photos the model never met]
     #[arg(long, value_name = "NAME")]
     split: Option<Part>,
@@ -35,11 +37,14 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self, machine: &Machine) -> Result<Finish> {
-        let model = model_or_starter(self.model.as_deref())?;
-        let evaluation = evaluate(&model, &read_set(&self.data)?, self.split, &machine.start()?)?;
+        let model = self.detector.in_model(self.model.as_deref())?;
+        let evaluation = evaluate(&model, self.data.read()?, self.split, &machine.start()?)?;
         self.format.print(&evaluation, |evaluation| {
-            let scores = &evaluation.scores;
-            [by_class(scores), confusion(scores), by_group(scores), summary(evaluation)].join("\n")
+            let details = evaluation
+                .scores
+                .iter()
+                .flat_map(|scores| [by_class(scores), confusion(scores), by_group(scores)]);
+            details.chain([summary(evaluation)]).collect::<Vec<_>>().join("\n")
         })?;
         Ok(Finish::with_failures(evaluation.failures.len()))
     }
@@ -47,23 +52,52 @@ impl Evaluate {
 
 /// Printed last, so that it is what stays on the screen.
 fn summary(evaluation: &Evaluation) -> String {
-    let scores = &evaluation.scores;
-    let accuracy =
-        Share { value: scores.accuracy, interval: scores.accuracy_interval, photos: scores.photos };
-    let mut rows = vec![
-        cells!["scored", format!("{} ({})", photos(scores.photos), evaluation.split)],
-        cells!["accuracy", with_interval(&accuracy)],
-        cells!["top 5", percent(scores.top5)],
-        cells!["macro precision", percent(scores.macro_precision)],
-        cells!["macro recall", percent(scores.macro_recall)],
-        cells!["macro F1", percent(scores.macro_f1)],
-        cells!["ROC-AUC", area(scores.roc_auc)],
-    ];
+    let mut rows = Vec::new();
+    if let Some(scores) = &evaluation.scores {
+        let accuracy = Share {
+            value: scores.accuracy,
+            interval: scores.accuracy_interval,
+            photos: scores.photos,
+        };
+        rows.extend([
+            cells!["named", format!("{} ({})", photos(scores.photos), evaluation.split)],
+            cells!["accuracy", with_interval(&accuracy)],
+            cells!["top 5", percent(scores.top5)],
+            cells!["macro precision", percent(scores.macro_precision)],
+            cells!["macro recall", percent(scores.macro_recall)],
+            cells!["macro F1", percent(scores.macro_f1)],
+            cells!["ROC-AUC", area(scores.roc_auc)],
+        ]);
+    }
+    if let Some(boxes) = &evaluation.boxes {
+        rows.push(cells!["searched", format!("{} ({})", photos(boxes.photos), evaluation.split)]);
+        rows.push(cells![
+            "insects",
+            format!("{}; {} were reported", boxes.insects, boxes.reported)
+        ]);
+        let end_to_end = evaluation.end_to_end.as_ref();
+        let figures = [
+            ("mAP50", boxes.map50.map(|own| area(Some(own)))),
+            ("mAP50-95", boxes.map50_95.map(|own| area(Some(own)))),
+            ("recall", boxes.recall.map(percent)),
+            ("precision", boxes.precision.map(percent)),
+            ("count error", boxes.count_error.map(percent)),
+            (
+                "false alarms",
+                boxes.false_alarms.map(|own| {
+                    format!("{} of {} with no insect", percent(own.value), photos(own.photos))
+                }),
+            ),
+            ("found and named", end_to_end.map(|own| percent(own.accuracy))),
+            ("mAP50 by class", end_to_end.map(|own| area(Some(own.map50)))),
+        ];
+        rows.extend(figures.into_iter().filter_map(|(name, figure)| Some(cells![name, figure?])));
+    }
     let unknown = &evaluation.unknown_classes;
     let names = unknown.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
     let caveats = [
-        ("left out", unknown.values().sum(), format!("of classes that the model lacks: {names}")),
-        ("left out", evaluation.empty_photos, "with no insect".into()),
+        ("not named", unknown.values().sum(), format!("of classes that the model lacks: {names}")),
+        ("not named", evaluation.empty_photos, "with no insect".into()),
         ("left out", evaluation.failures.len(), "that cannot be read".into()),
         ("flattered by", evaluation.seen_photos, "that the model was taught or tuned on".into()),
     ];

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use instar_core::files::write_atomically;
-use instar_data::{Photo, Rect, draw_heat};
+use instar_data::{Photo, draw_heat};
 
 use crate::{
     Libtorch,
@@ -52,15 +52,22 @@ impl Explain {
             })
         };
         let class = self.class.as_deref().map(named).transpose()?;
-        let size = model.encoder.network.size as u32;
+        let namer = model
+            .namer
+            .as_ref()
+            .context("the model is only a detector; to see what it finds, use `identify --draw`")?;
+        let size = namer.encoder.network.size as u32;
         let (view, photo) = Photo::open(&self.photo)
-            .and_then(|photo| {
-                Ok((photo.views(&[Rect::whole(photo.width(), photo.height())], size, size)?, photo))
-            })
+            .and_then(|photo| Ok((photo.viewer().view(photo.whole(), size, size)?, photo)))
             .with_context(|| format!("cannot read {}", self.photo.display()))?;
 
-        let (class, heats) =
-            libtorch.explain(&model, &view[0], class, machine.device, &machine.start()?)?;
+        let (class, heats) = libtorch.explain(
+            namer,
+            &view,
+            class,
+            machine.device,
+            &machine.start_without_engine()?,
+        )?;
         write_atomically(&self.out, existing, |out| {
             Ok(out.write_all(&draw_heat(&photo, &heats)?)?)
         })?;

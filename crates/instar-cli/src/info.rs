@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use instar_core::{Card, Class, FORMAT_VERSION, Head, WeightSource};
-use instar_nets::{Classifier, Network, checkpoint::HubFile};
+use instar_core::{Card, Class, Detector, FORMAT_VERSION, Framing, Head, Namer, WeightSource};
+use instar_nets::{Classifier, Network, Yolo, checkpoint::HubFile};
 use serde::Serialize;
 
 use crate::{
     paths::model_or_starter,
-    report::{Finish, ReportFormat, photos, with_interval},
+    report::{Finish, ReportFormat, photos, validation},
     table::{cells, table},
 };
 
@@ -27,29 +27,86 @@ pub struct Info {
 #[derive(Serialize)]
 struct Report<'m> {
     format_version: u32,
+    detector: Option<DetectorReport<'m>>,
+    namer: Option<NamerReport<'m>>,
+    classes: &'m [Class],
+}
+
+#[derive(Serialize)]
+struct DetectorReport<'m> {
+    network: &'m Yolo,
+    size: usize,
+    guide: Option<&'m HubFile>,
+    threshold: f32,
+    #[serde(flatten)]
+    card: &'m Card,
+}
+
+#[derive(Serialize)]
+struct NamerReport<'m> {
     backbone: &'m str,
     network: &'m Network,
     checkpoint: Option<&'m HubFile>,
     int8: bool,
     head: String,
+    framing: Framing,
     #[serde(flatten)]
     card: &'m Card,
-    classes: &'m [Class],
 }
+
+type Rows = Vec<Vec<String>>;
 
 impl Info {
     pub fn run(self) -> Result<Finish> {
         let model = model_or_starter(self.model.as_deref())?;
         let report = Report {
             format_version: FORMAT_VERSION,
-            backbone: &model.encoder.name,
-            network: &model.encoder.network,
-            checkpoint: match &model.encoder.weights {
+            detector: model.detector.as_ref().map(DetectorReport::new),
+            namer: model.namer.as_ref().map(NamerReport::new),
+            classes: &model.classes,
+        };
+        self.format.print(&report, |Report { detector, namer, classes, .. }| {
+            let parts = detector
+                .iter()
+                .map(DetectorReport::rows)
+                .chain(namer.iter().map(NamerReport::rows));
+            let mut rows = vec![cells![format!("classes: {}", classes.len()), "training photos"]];
+            rows.extend(classes.iter().map(|class| cells![class.label, class.photos]));
+            parts.map(|rows| table(&rows, 2) + "\n").collect::<String>() + &table(&rows, 1)
+        })?;
+        Ok(Finish::AllDone)
+    }
+}
+
+impl<'m> DetectorReport<'m> {
+    fn new(detector: &'m Detector) -> Self {
+        let Detector { yolo: network, size, guide, threshold, card, .. } = detector;
+        Self { network, size: *size, guide: guide.as_ref(), threshold: *threshold, card }
+    }
+
+    fn rows(&self) -> Rows {
+        let mut rows = vec![cells![
+            "detector",
+            format!("{} at {} pixels", self.network.scale.name(), self.size)
+        ]];
+        let guide = self.guide.map_or("in this file", |file| &file.repository);
+        rows.extend(self.network.guide.as_ref().map(|_| cells!["guide", guide]));
+        rows.push(cells!["threshold", self.threshold]);
+        [rows, provenance(self.card)].concat()
+    }
+}
+
+impl<'m> NamerReport<'m> {
+    fn new(Namer { encoder, head, framing, card }: &'m Namer) -> Self {
+        Self {
+            backbone: &encoder.name,
+            network: &encoder.network,
+            checkpoint: match &encoder.weights {
                 WeightSource::Hub(file) => Some(file),
                 WeightSource::Embedded(_) => None,
             },
-            int8: !model.encoder.int8.is_empty(),
-            head: match (&model.head, model.encoder.network.classifier) {
+            int8: !encoder.int8.is_empty(),
+            head: match (head, encoder.network.classifier) {
                 (Head::Kernel(head), _) => {
                     let (examples, settings) =
                         (head.parts().examples.shape()[0], head.parts().settings);
@@ -63,50 +120,48 @@ impl Info {
                 }
                 _ => "linear".into(),
             },
-            card: &model.card,
-            classes: &model.classes,
-        };
-        self.format.print(&report, describe)?;
-        Ok(Finish::AllDone)
+            framing: *framing,
+            card,
+        }
+    }
+
+    fn rows(&self) -> Rows {
+        let int8 = if self.int8 { ", int8 where the processor allows" } else { "" };
+        let mut rows = vec![
+            cells!["namer", format!("{} at {} pixels{int8}", self.backbone, self.network.size)],
+            cells!["weights", self.checkpoint.map_or("in this file", |file| &file.repository)],
+            cells!["head", self.head],
+            cells!["framing", self.framing],
+        ];
+        let wins = self.card.training.iter().flat_map(|training| &training.centre_wins);
+        let wins: Vec<_> = wins.filter(|centres| centres.len() > 1).flatten().collect();
+        if !wins.is_empty() {
+            let used = wins.iter().filter(|wins| ***wins > 0).count();
+            rows.push(cells![
+                "centres",
+                format!("{used} of {} won a validation photo", wins.len())
+            ]);
+        }
+        [rows, provenance(self.card)].concat()
     }
 }
 
-fn describe(report: &Report) -> String {
-    let Report { backbone, card, head, .. } = report;
-    let weights = report.checkpoint.map_or("in this file", |file| &file.repository);
-    let int8 = if report.int8 { ", int8 where the processor allows" } else { "" };
-    let mut facts = vec![
-        cells!["backbone", format!("{backbone} at {} pixels{int8}", report.network.size)],
-        cells!["weights", format!("{weights} (licence: {})", card.backbone_licence)],
-        cells!["head", head],
+fn provenance(card: &Card) -> Rows {
+    let mut rows = vec![
+        cells!["licence", card.licence],
         cells!["made by", format!("{}, on {}", card.made_by, card.engine)],
     ];
     for source in &card.sources {
-        facts.push(cells![
+        rows.push(cells![
             "taught from",
             format!("{} ({}, {})", source.name, source.layout, photos(source.photos))
         ]);
     }
-    if let Some(share) = &card.validation {
-        facts.push(cells![
-            "validation",
-            format!("{} on {}", with_interval(share), photos(share.photos))
-        ]);
-    }
-    if let Some(training) = &card.training {
-        facts.push(cells![
-            "trained",
-            format!("for {} epochs; --format json has the recipe", training.history.len())
-        ]);
-        let used = training.centre_wins.iter().flatten().filter(|&&wins| wins > 0).count();
-        if training.recipe.centres > 1 {
-            let all = training.recipe.centres * report.classes.len();
-            facts.push(cells!["centres", format!("{used} of {all} won a validation photo")]);
-        }
-    }
-    facts.extend(card.note.iter().map(|note| cells!["note", note]));
-
-    let mut classes = vec![cells![format!("{} classes", report.classes.len()), "training photos"]];
-    classes.extend(report.classes.iter().map(|class| cells![class.label, class.photos]));
-    table(&facts, 2) + "\n" + &table(&classes, 1)
+    let epochs = card.training.as_ref().map(|training| training.history.len());
+    rows.extend(epochs.map(|epochs| {
+        cells!["trained", format!("for {epochs} epochs; --format json has the recipe")]
+    }));
+    rows.extend(validation(card).map(|scores| cells!["validation", scores]));
+    rows.extend(card.note.iter().map(|note| cells!["note", note]));
+    rows
 }

@@ -2,35 +2,36 @@
 
 use std::{
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Instant,
 };
 
 use anyhow::Result;
-use clap::{Args, builder::PossibleValuesParser};
-use instar_core::Taught;
+use clap::Args;
+use instar_core::{Detector, Model, Taught, files::Existing};
 use instar_data::LabelledSet;
 use instar_nets::checkpoint::Backbone;
 
 use crate::{
-    paths::{claim_output, read_set},
-    report::{Finish, photos, with_interval},
+    paths::{Data, DetectorChoice, claim_output},
+    report::{Finish, photos, validation},
 };
 
 #[derive(Args)]
 pub struct Learning {
-    /// Class folders, IP102 lists, or labels as CSV, VOC, YOLO, COCO or Label Studio
-    #[arg(required = true)]
-    data: Vec<PathBuf>,
+    #[command(flatten)]
+    data: Data,
     /// The model file to write
     #[arg(long, short, value_name = "FILE")]
     pub out: PathBuf,
     /// Replace the file if it is there
     #[arg(long)]
     pub overwrite: bool,
-    /// Your own checkpoint of the backbone (safetensors or PyTorch)
+    /// Your own checkpoint of the backbone (safetensors or PyTorch), or a detector to go on from
     #[arg(long, value_name = "FILE")]
     pub weights: Option<PathBuf>,
+    #[command(flatten)]
+    detector: DetectorChoice,
     /// Seeds whatever is random, such as the split of a set that has none
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -39,51 +40,50 @@ pub struct Learning {
     pub note: Option<String>,
 }
 
-pub fn backbone_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(Backbone::all().iter().map(|backbone| backbone.name.as_str()))
+pub fn backbone_names() -> impl Iterator<Item = &'static str> {
+    Backbone::all().iter().map(|backbone| backbone.name.as_str())
 }
 
 impl Learning {
+    /// The detector that a new namer is given.
+    pub fn detector(&self) -> Result<Option<Detector>> {
+        self.detector.or(|| Ok(Model::starter()?.detector))
+    }
+
+    /// Fails if the model may not be written.
+    pub fn claim(&self) -> Result<Existing> {
+        let inputs = self.data.paths().chain(&self.weights).chain(&self.detector.detector);
+        claim_output(&self.out, self.overwrite, inputs)
+    }
+
     /// Reads the sets, has `learn` make a model of them, saves it, and sums up.
     pub fn run(
         &self,
+        existing: Existing,
         learn: impl FnOnce(Vec<(String, LabelledSet)>) -> Result<Taught>,
-    ) -> Result<Finish> {
+    ) -> Result<(Model, Finish)> {
         let started = Instant::now();
-        let existing =
-            claim_output(&self.out, self.overwrite, self.data.iter().chain(&self.weights))?;
-        let sets = self.data.iter().map(|path| Ok((name_of(path), read_set(path)?)));
-        let Taught { model, test_photos, failures } = learn(sets.collect::<Result<_>>()?)?;
+        let Taught { model, test_photos, failures } = learn(self.data.read()?)?;
         model.save(&self.out, existing)?;
 
-        let mut summary = format!(
-            "Wrote {} in {:.0} s: {} classes, on {} (licence: {}).\n",
+        let (card, seconds) = (model.card(), started.elapsed().as_secs_f32());
+        let what = match &model.namer {
+            Some(namer) => format!("{} classes, on {}", model.classes.len(), namer.encoder.name),
+            None => "a detector".into(),
+        };
+        let mut lines = vec![format!(
+            "Wrote {} in {seconds:.0} s: {what} (licence: {})",
             self.out.display(),
-            started.elapsed().as_secs_f32(),
-            model.classes.len(),
-            model.encoder.name,
-            model.card.backbone_licence
-        );
-        if let Some(share) = &model.card.validation {
-            summary += &format!(
-                "Accuracy on {} for validation: {}.\n",
-                photos(share.photos),
-                with_interval(share)
-            );
-        }
+            card.licence
+        )];
+        lines.extend(validation(card).map(|scores| format!("On validation photos: {scores}")));
         if test_photos > 0 {
-            summary += &format!("{} held back for `instar evaluate`.\n", photos(test_photos));
+            lines.push(format!("{} held back for `instar evaluate`", photos(test_photos)));
         }
         if !failures.is_empty() {
-            summary += &format!("{} could not be read.\n", photos(failures.len()));
+            lines.push(format!("{} could not be read", photos(failures.len())));
         }
-        io::stdout().write_all(summary.as_bytes())?;
-        Ok(Finish::with_failures(failures.len()))
+        lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}."))?;
+        Ok((model, Finish::with_failures(failures.len())))
     }
-}
-
-/// The last part of a path, even if it was given as `.`.
-fn name_of(path: &Path) -> String {
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -6,7 +6,7 @@ use std::{env, ffi::OsString, io, process::Command};
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use instar_core::{
-    Model, Runtime,
+    Namer, Runtime,
     engine::{Engine, Precision},
     train::{Job, Trained},
 };
@@ -41,7 +41,7 @@ pub trait Libtorch {
     /// view speaks for it, from 0 to 1.
     fn explain(
         &self,
-        model: &Model,
+        namer: &Namer,
         view: &Pixels,
         class: Option<usize>,
         device: Option<Device>,

@@ -67,15 +67,25 @@ impl Machine {
     }
 
     pub fn start(&self) -> Result<Runtime> {
-        let precision = self.precision();
+        self.start_with(match (self.libtorch.zip(self.gpu()), self.engine) {
+            (Some((libtorch, gpu)), _) => {
+                EngineChoice::Given(libtorch.engine(gpu, self.precision())?)
+            }
+            (None, EngineName::Auto) => EngineChoice::Auto,
+            (None, EngineName::Openvino) => EngineChoice::OpenVino,
+            (None, EngineName::Rten) => EngineChoice::Rten,
+        })
+    }
+
+    /// For a job that runs no network on an engine, and so should not install one.
+    pub fn start_without_engine(&self) -> Result<Runtime> {
+        self.start_with(EngineChoice::Rten)
+    }
+
+    fn start_with(&self, engine: EngineChoice) -> Result<Runtime> {
         let options = RuntimeOptions {
-            engine: match (self.libtorch.zip(self.gpu()), self.engine) {
-                (Some((libtorch, gpu)), _) => EngineChoice::Given(libtorch.engine(gpu, precision)?),
-                (None, EngineName::Auto) => EngineChoice::Auto,
-                (None, EngineName::Openvino) => EngineChoice::OpenVino,
-                (None, EngineName::Rten) => EngineChoice::Rten,
-            },
-            precision,
+            engine,
+            precision: self.precision(),
             threads: self.threads.and_then(NonZeroU16::new).map(Into::into),
             cache: self.cache.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from),
         };

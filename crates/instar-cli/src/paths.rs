@@ -3,23 +3,84 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::Args;
 use instar_core::{
-    Model, Progress,
+    Detector, Model, Progress,
     files::{Existing, draft_beside},
 };
 use instar_data::LabelledSet;
 
 use crate::Terminal;
 
-pub fn model_or_starter(path: Option<&Path>) -> Result<Model> {
-    path.map_or_else(Model::starter, Model::load)
+/// `--detector`, which most commands share.
+#[derive(Args)]
+pub struct DetectorChoice {
+    /// Take the detector from this model or YOLOv8 checkpoint; `none` uses whole photos
+    #[arg(long, value_name = "FILE|none")]
+    pub detector: Option<PathBuf>,
 }
 
-/// Reads a labelled set, and tells the user of everything in it that was left out or repaired.
-pub fn read_set(path: &Path) -> Result<LabelledSet> {
-    let set = LabelledSet::read(path)?;
-    set.problems.iter().for_each(|problem| Terminal::default().warn(&problem.to_string()));
-    Ok(set)
+impl DetectorChoice {
+    /// The detector that was asked for, or else the usual one.
+    pub fn or(&self, usual: impl FnOnce() -> Result<Option<Detector>>) -> Result<Option<Detector>> {
+        match &self.detector {
+            None => usual(),
+            Some(path) if path == Path::new("none") => Ok(None),
+            Some(path) => {
+                let detector = Model::load(path)?.detector;
+                Ok(Some(detector.with_context(|| format!("{} has no detector", path.display()))?))
+            }
+        }
+    }
+
+    /// A model, with the detector that was asked for in place of its own.
+    pub fn in_model(&self, path: Option<&Path>) -> Result<Model> {
+        let model = model_or_starter(path)?;
+        ensure!(
+            self.detector.is_none() || model.namer.is_some(),
+            "the model is only a detector, so --detector would leave nothing of it"
+        );
+        Ok(Model { detector: self.or(|| Ok(model.detector))?, ..model })
+    }
+}
+
+/// The labelled photos that a command is given.
+#[derive(Args)]
+pub struct Data {
+    /// Class folders, IP102 lists, or labels as CSV, VOC, YOLO, COCO or Label Studio
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Photos that show no insect, for a detector to learn from or be tested on
+    #[arg(long, value_name = "FOLDER")]
+    no_insect: Vec<PathBuf>,
+}
+
+impl Data {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.data.iter().chain(&self.no_insect)
+    }
+
+    /// Each set with its name. The user is told of everything that was left out or repaired.
+    pub fn read(&self) -> Result<Vec<(String, LabelledSet)>> {
+        let labelled = self.data.iter().map(|path| LabelledSet::read(path));
+        let sets = labelled.chain(self.no_insect.iter().map(|path| LabelledSet::insect_free(path)));
+        let named = |(path, set): (&PathBuf, Result<LabelledSet>)| {
+            let set = set?;
+            set.problems.iter().for_each(|problem| Terminal::default().warn(&problem.to_string()));
+            Ok((name_of(path), set))
+        };
+        self.paths().zip(sets).map(named).collect()
+    }
+}
+
+/// The last part of a path, even if it was given as `.`.
+fn name_of(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn model_or_starter(path: Option<&Path>) -> Result<Model> {
+    path.map_or_else(Model::starter, Model::load)
 }
 
 /// Fails now, rather than after the work, if `path` may not or cannot be written.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use instar_core::evaluate::Share;
+use instar_core::{Card, evaluate::Share};
 use serde::Serialize;
 
 /// How a command ended, if it did its job.
@@ -47,6 +47,19 @@ pub fn percent(share: f64) -> String {
 pub fn with_interval(share: &Share) -> String {
     let [low, high] = share.interval.map(percent);
     format!("{} (95% interval {low} to {high})", percent(share.value))
+}
+
+/// How a detector or a namer did on its validation photos.
+pub fn validation(card: &Card) -> Option<String> {
+    let named = card
+        .validation
+        .map(|share| format!("{} of {} named right", with_interval(&share), share.photos));
+    let found = card.box_validation.as_ref().and_then(|scores| {
+        let (map50, recall, precision) =
+            (scores.map50?, percent(scores.recall?), percent(scores.precision?));
+        Some(format!("mAP50 {map50:.3}, recall {recall}, precision {precision}"))
+    });
+    named.or(found)
 }
 
 /// Such as `1 photo` or `2 photos`.

@@ -3,17 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use instar_data::{Photo, Pixels, Rect};
+use instar_data::{Pixels, Rect, Viewer};
 use instar_nets::{
-    Graph, Network, Storage, Weights,
+    Graph, Network, Weights,
     checkpoint::{self, Backbone, HubFile},
     passes::{fold_batch_norms, int8},
 };
 
-use crate::{Runtime, engine::Runner};
-
-/// Part of every cache key. Raise it when a pass, the ONNX writer or photo decoding changes results.
-const PIPELINE_REVISION: u32 = 1;
+use crate::{Runtime, engine::Runner, model::hash};
 
 /// A backbone with its weights.
 #[derive(Clone, Debug)]
@@ -99,17 +96,20 @@ impl Encoder {
 
     /// The engine and number format that `runtime` gives this encoder.
     pub fn engine_on(&self, runtime: &Runtime) -> String {
-        runtime.engine.description() + if self.uses_int8(runtime) { " and int8" } else { "" }
+        runtime.engine_for(&self.int8)
     }
 
-    fn uses_int8(&self, runtime: &Runtime) -> bool {
-        runtime.engine.runs_int8() && !self.int8.is_empty()
+    /// The terms of its weights, which are known only for published ones.
+    pub(crate) fn licence(&self) -> &'static str {
+        let published = Backbone::named(&self.name).ok();
+        let published = published.filter(|_| matches!(self.weights, WeightSource::Hub(_)));
+        published.map_or("not known", |backbone| &backbone.licence)
     }
 
-    pub(crate) fn width(&self) -> Result<usize> {
-        let graph = self.network.graph()?;
+    /// The length of what [`LoadedEncoder::encode`] gives, from the network's graph.
+    pub(crate) fn width(&self, graph: &Graph) -> usize {
         let features = graph.outputs.iter().map(|&output| graph[output].shape[1]).sum();
-        Ok(self.network.classifier.map_or(features, |classifier| classifier.classes))
+        self.network.classifier.map_or(features, |classifier| classifier.classes)
     }
 
     /// The graph in floating point, with its weights.
@@ -120,41 +120,24 @@ impl Encoder {
         Ok(graph)
     }
 
-    /// A hash of everything that decides the features on this runtime.
-    pub(crate) fn key(&self, runtime: &Runtime) -> Result<String> {
-        let (graph, engine) = (self.network.graph()?, self.engine_on(runtime));
-        let ranges = self.uses_int8(runtime).then(|| hash(&self.int8));
-        let settings = format!(
-            "{PIPELINE_REVISION} {:?} {graph:?} {engine} {} {ranges:?}",
-            self.network,
-            self.weights_hash()
-        );
-        Ok(blake3::hash(settings.as_bytes()).to_hex()[..32].to_owned())
-    }
-
     pub(crate) fn load(&self, runtime: &Runtime) -> Result<LoadedEncoder> {
-        let key = self.key(runtime)?;
-        let runner = match runtime.engine.restore(&key) {
-            Some(runner) => runner,
-            None => {
-                let mut graph = self.graph(runtime)?;
-                if self.uses_int8(runtime) {
-                    int8::quantise(&mut graph, &self.int8)?;
-                }
-                let runner = runtime.engine.compile(graph)?;
-                runtime.unless_cache_fails(runner.save(&key));
-                runner
-            }
-        };
+        let (unbound, identity) =
+            (self.network.graph()?, format!("{:?} {}", self.network, self.weights_hash()));
+        let key = runtime.key(&unbound, &identity, &self.int8);
+        let runner = runtime.compile(&key, &self.int8, || self.graph(runtime))?;
         let (size, gives_logits) = (self.network.size as u32, self.network.classifier.is_some());
-        Ok(LoadedEncoder { runner, size, gives_logits, key, width: self.width()? })
+        Ok(LoadedEncoder { runner, size, gives_logits, key, width: self.width(&unbound) })
     }
 }
 
 impl LoadedEncoder {
     /// Each region of a photo, stretched to the network's input.
-    pub fn views(&self, photo: &Photo, regions: &[Rect]) -> Result<Vec<Pixels>> {
-        photo.views(regions, self.size, self.size)
+    pub fn views<'v>(
+        &self,
+        viewer: &'v mut Viewer,
+        regions: &[Rect],
+    ) -> Result<impl Iterator<Item = Pixels> + Send + use<'v>> {
+        viewer.views(regions, self.size, self.size)
     }
 
     /// The features of a view: the network's outputs side by side, each of length 1. For a
@@ -177,12 +160,4 @@ pub(crate) fn unit(values: &[f32]) -> impl Iterator<Item = f32> {
     let length =
         values.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
     values.iter().map(move |value| value / length)
-}
-
-fn hash(tensors: &Weights) -> String {
-    let mut hasher = blake3::Hasher::new();
-    for (name, tensor) in tensors {
-        hasher.update(name.as_bytes()).update(&tensor.to_bytes(Storage::Full));
-    }
-    hasher.finalize().to_string()
 }

@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use instar_data::{Photo, Rect};
+use instar_data::Photo;
 use instar_nets::{
     Storage, checkpoint,
     passes::int8::{Ranges, has_massive_channel, range_probe, widened},
@@ -39,7 +39,7 @@ pub fn measure_ranges(encoder: &Encoder, photos: &[PathBuf], runtime: &Runtime) 
     let (probe, size) = (runtime.engine.compile(probe)?, encoder.network.size as u32);
     let measure = |path: &PathBuf| {
         let photo = Photo::open(path).with_context(|| path.display().to_string())?;
-        probe.run(&photo.views(&[Rect::whole(photo.width(), photo.height())], size, size)?[0].rgb)
+        probe.run(&photo.viewer().view(photo.whole(), size, size)?.rgb)
     };
     let mut ranges = Ranges::new();
     runtime.progress.begin("measuring ranges", Unit::Photos, 0, photos.len() as u64);

@@ -1,4 +1,4 @@
-//! Teaching models, and naming the insects in photos with them.
+//! Teaching models, and finding and naming the insects in photos with them.
 //!
 //! ```no_run
 //! use instar_core::{Identifier, Model, Runtime, RuntimeOptions, Silent};
@@ -11,6 +11,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+pub mod detect;
 mod encoder;
 pub mod engine;
 pub mod evaluate;
@@ -22,6 +23,7 @@ mod identify;
 pub mod int8;
 mod lessons;
 mod model;
+mod namer;
 pub mod parallel;
 mod progress;
 mod reading;
@@ -30,11 +32,13 @@ mod runtime;
 mod teach;
 pub mod train;
 
+pub use detect::Detector;
 pub use encoder::{Encoder, WeightSource};
 pub use head::{Head, HeadParts, HeadSettings, KernelHead, Whitening};
 pub use identify::Identifier;
-pub use lessons::Taught;
+pub use lessons::{Lesson, Taught};
 pub use model::{Card, Class, FORMAT_VERSION, Model, Source};
+pub use namer::{Framing, Namer, Views};
 pub use progress::{Progress, Silent, Unit};
 pub use reading::{Failure, Fingerprint, fingerprint};
 pub use runtime::{EngineChoice, Runtime, RuntimeOptions};

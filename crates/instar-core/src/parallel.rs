@@ -44,6 +44,20 @@ pub fn map_in_order<Item: Send, Output: Send>(
     })
 }
 
+/// Every result of [`map_in_order`], or the first error. One thread, or none, means this one.
+pub fn map_all<Item: Send, Output: Send>(
+    threads: usize,
+    items: impl Iterator<Item = Item> + Send,
+    work: impl Fn(Item) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
+    if threads <= 1 {
+        return items.map(work).collect();
+    }
+    let mut outputs = Vec::new();
+    map_in_order(threads, items, work, |output| output.map(|output| outputs.push(output)))?;
+    Ok(outputs)
+}
+
 #[cfg(test)]
 mod tests {
     use std::{

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use instar_data::{LabelledSet, Photo, Rect};
+use instar_data::{LabelledPhoto, LabelledSet, Photo};
 use serde::Serialize;
 
 use crate::{Runtime, Unit, parallel::map_in_order};
@@ -35,27 +35,20 @@ fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::E
     serializer.collect_str(&path.display())
 }
 
-/// The parts of one photo to read; `None` is the whole of it.
-pub struct Request<'a> {
-    pub path: &'a Path,
-    pub regions: Vec<Option<Rect>>,
-}
-
-/// A photo that was opened, and the parts of it that were asked for.
+/// A photo that was opened.
 pub struct Opened<'a> {
     pub path: &'a Path,
     pub photo: Photo,
     pub fingerprint: Fingerprint,
-    pub regions: Vec<Rect>,
 }
 
-/// What was made of each region of a photo.
+/// What was made of a photo.
 pub struct Reading<T> {
     pub fingerprint: Fingerprint,
-    pub regions: Vec<T>,
+    pub value: T,
 }
 
-/// One reading for each request, or why there is none.
+/// One reading for each photo, or why there is none.
 pub type Readings<T> = Vec<Result<Reading<T>, Failure>>;
 
 /// The first 64 bits of the BLAKE3 hash of the file.
@@ -70,28 +63,25 @@ pub fn short_hash(bytes: &[u8]) -> u64 {
 /// Reads on every thread, and warns of each photo that fails.
 pub fn read_all<T: Send>(
     stage: &str,
-    requests: &[Request],
+    photos: &[&LabelledPhoto],
     runtime: &Runtime,
-    read: impl Fn(&Opened) -> Result<Vec<T>> + Sync,
+    read: impl Fn(&LabelledPhoto, &Opened) -> Result<T> + Sync,
 ) -> Result<Readings<T>> {
-    let attempt = |request: &Request, photo: Photo| {
-        let (fingerprint, whole) =
-            (fingerprint(&photo), Rect::whole(photo.width(), photo.height()));
-        let regions = request.regions.iter().map(|region| region.unwrap_or(whole)).collect();
-        Ok(Reading {
-            fingerprint,
-            regions: read(&Opened { path: request.path, photo, fingerprint, regions })?,
-        })
+    let attempt = |labelled: &LabelledPhoto, photo: Photo| {
+        let opened = Opened { path: &labelled.path, fingerprint: fingerprint(&photo), photo };
+        Ok(Reading { fingerprint: opened.fingerprint, value: read(labelled, &opened)? })
     };
-    let mut readings = Vec::with_capacity(requests.len());
-    runtime.progress.begin(stage, Unit::Photos, 0, requests.len() as u64);
+    let mut readings = Vec::with_capacity(photos.len());
+    runtime.progress.begin(stage, Unit::Photos, 0, photos.len() as u64);
     map_in_order(
         runtime.threads,
-        requests.iter().map(|request| (request, Photo::open(request.path))),
-        |(request, photo)| {
-            let reading = photo.and_then(|photo| attempt(request, photo));
-            reading
-                .map_err(|error| Failure { file: request.path.into(), error: format!("{error:#}") })
+        photos.iter().map(|labelled| (labelled, Photo::open(&labelled.path))),
+        |(labelled, photo)| {
+            let reading = photo.and_then(|photo| attempt(labelled, photo));
+            reading.map_err(|error| Failure {
+                file: labelled.path.clone(),
+                error: format!("{error:#}"),
+            })
         },
         |reading| {
             if let Err(failure) = &reading {

@@ -1,14 +1,23 @@
 //! What every job needs from this machine: an engine, threads, a cache and someone to tell.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
+use instar_nets::{
+    Graph,
+    passes::int8::{self, Ranges},
+};
 
 use crate::{
     Progress,
-    engine::{Engine, OpenVino, Precision, Rten},
+    engine::{Engine, OpenVino, Precision, Rten, Runner},
     hub::Hub,
+    model::hash,
 };
+
+/// Part of every cache key. Raise it when a pass, the ONNX writer, photo decoding or the search for
+/// insects changes results.
+const PIPELINE_REVISION: u32 = 1;
 
 /// Which engine runs the networks.
 #[derive(Default)]
@@ -38,17 +47,18 @@ pub struct RuntimeOptions {
 }
 
 /// An engine and its surroundings.
+#[derive(Clone)]
 pub struct Runtime {
     /// Runs the networks.
-    pub engine: Box<dyn Engine>,
+    pub engine: Arc<dyn Engine>,
     /// How many photos are worked on at once.
     pub threads: usize,
     /// Holds only what can be made again.
     pub cache: PathBuf,
     /// Where checkpoints come from.
-    pub hub: Hub,
+    pub hub: Arc<Hub>,
     /// Hears how jobs are going.
-    pub progress: Box<dyn Progress>,
+    pub progress: Arc<dyn Progress>,
 }
 
 impl Runtime {
@@ -72,7 +82,43 @@ impl Runtime {
                 }
             },
         };
-        Ok(Self { engine, threads, cache, hub: Hub::from_environment()?, progress })
+        let hub = Hub::from_environment()?.into();
+        Ok(Self { engine: engine.into(), threads, cache, hub, progress: progress.into() })
+    }
+
+    /// The engine and number format that a network with these int8 ranges gets.
+    pub(crate) fn engine_for(&self, ranges: &Ranges) -> String {
+        self.engine.description() + if self.uses(ranges) { " and int8" } else { "" }
+    }
+
+    fn uses(&self, ranges: &Ranges) -> bool {
+        self.engine.runs_int8() && !ranges.is_empty()
+    }
+
+    /// A hash of everything that decides a network's outputs here. `identity` covers its weights.
+    pub(crate) fn key(&self, unbound: &Graph, identity: &str, ranges: &Ranges) -> String {
+        let (engine, ranges) = (self.engine_for(ranges), self.uses(ranges).then(|| hash(ranges)));
+        let settings = format!("{PIPELINE_REVISION} {unbound:?} {identity} {engine} {ranges:?}");
+        blake3::hash(settings.as_bytes()).to_hex()[..32].to_owned()
+    }
+
+    /// What was compiled under this key before or, failing that, the graph compiled now.
+    pub(crate) fn compile(
+        &self,
+        key: &str,
+        ranges: &Ranges,
+        graph: impl FnOnce() -> Result<Graph>,
+    ) -> Result<Box<dyn Runner>> {
+        if let Some(runner) = self.engine.restore(key) {
+            return Ok(runner);
+        }
+        let mut graph = graph()?;
+        if self.uses(ranges) {
+            int8::quantise(&mut graph, ranges)?;
+        }
+        let runner = self.engine.compile(graph)?;
+        self.unless_cache_fails(runner.save(key));
+        Ok(runner)
     }
 
     /// A cache that cannot be written costs time, not results, so it only earns a warning.

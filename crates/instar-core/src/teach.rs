@@ -7,11 +7,10 @@ use instar_data::LabelledSet;
 use instar_nets::checkpoint::Backbone;
 
 use crate::{
-    Card, Encoder, Head, Runtime, Taught,
-    evaluate::{Share, likeliest},
-    features::encode_all,
+    Detector, Encoder, Framing, Head, Namer, Runtime, Taught,
+    features::Features,
     head::{self, Example},
-    lessons::{Crops, Lessons},
+    lessons::{Lesson, Lessons},
 };
 
 /// How to teach.
@@ -23,6 +22,10 @@ pub struct TeachOptions {
     pub weights: Option<PathBuf>,
     /// The side of the network's input, in pixels.
     pub size: usize,
+    /// Crops photos that have no boxes, and goes into the model.
+    pub detector: Option<Detector>,
+    /// Which views to learn from and to name from.
+    pub framing: Framing,
     /// Seeds the split of photos that have none.
     pub seed: u64,
     /// Kept in the model's card.
@@ -31,36 +34,53 @@ pub struct TeachOptions {
 
 impl Default for TeachOptions {
     fn default() -> Self {
-        Self { backbone: "dinov2-base".into(), weights: None, size: 224, seed: 0, note: None }
+        Self {
+            backbone: "dinov2-base".into(),
+            weights: None,
+            size: 224,
+            detector: None,
+            framing: Framing::Auto,
+            seed: 0,
+            note: None,
+        }
     }
 }
 
 /// Teaches a model from named sets: it is fitted on `train` and tuned on `val`; `test` is not used.
 pub fn teach(
     sets: Vec<(String, LabelledSet)>,
-    options: &TeachOptions,
+    options: TeachOptions,
     runtime: &Runtime,
 ) -> Result<Taught> {
-    let backbone = Backbone::named(&options.backbone)?;
-    let encoder = Encoder::new(backbone, options.size, options.weights.as_deref(), runtime)?
+    let TeachOptions { backbone, weights, size, detector, framing, seed, note } = options;
+    let encoder = Encoder::new(Backbone::named(&backbone)?, size, weights.as_deref(), runtime)?
         .quantised(runtime)?;
-    // A model is shown whole photos, and crops beside them measured no better.
-    let Lessons { train, val, origin } =
-        Lessons::new(sets, options.seed, Crops::WhereClassesMix, runtime, |requests| {
-            encode_all("reading photos", requests, &encoder.load(runtime)?, runtime)
-        })?;
-    let [train, val]: [Vec<_>; 2] = [train, val].map(|part| {
-        part.into_iter().map(|(features, class)| Example { features, class }).collect()
-    });
-    let head = head::fit(&train, &val, origin.classes.len(), &*runtime.progress)?;
+    let features = Features::new(encoder.load(runtime)?, runtime);
+    let Lessons { train, val, origin } = Lessons::new(
+        sets,
+        seed,
+        (framing, detector.as_ref()),
+        runtime,
+        |opened, viewer, regions| features.of(viewer, opened.fingerprint, regions),
+    )?;
+    drop(features);
 
-    let right = val
-        .iter()
-        .filter(|photo| likeliest(&head.probabilities(&photo.features))[0] == photo.class);
-    let card = Card {
-        validation: Share::new(right.count(), val.len()),
-        note: options.note.clone(),
-        ..Card::new(&encoder, encoder.engine_on(runtime))
+    let head = head::fit(
+        &examples(train),
+        &examples(val.clone()),
+        origin.classes.len(),
+        &*runtime.progress,
+    )?;
+    let head = Head::Kernel(head.into());
+    let outputs: Vec<_> = val.iter().map(|lesson| lesson.map(|view| head.outputs(view))).collect();
+    let card = origin.card(encoder.licence(), &encoder.engine_on(runtime), &note);
+    let namer = Namer { encoder, head, framing, card }.tuned(&outputs, detector.is_some());
+    Ok(origin.taught(Some(namer), detector))
+}
+
+fn examples(lessons: Vec<Lesson<Vec<f32>>>) -> Vec<Example> {
+    let of_lesson = |Lesson { views, class }: Lesson<_>| {
+        views.crop.into_iter().chain(views.whole).map(move |features| Example { features, class })
     };
-    Ok(origin.taught(encoder, Head::Kernel(head.into()), card))
+    lessons.into_iter().flat_map(of_lesson).collect()
 }

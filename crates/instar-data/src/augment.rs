@@ -2,11 +2,15 @@
 
 use anyhow::Result;
 use rand::Rng;
+use serde::{Deserialize, Serialize};
 
-use crate::{Photo, Pixels, Rect};
+use crate::{
+    Photo, Pixels, Rect, Tint,
+    tint::{level, mix},
+};
 
 /// How much a view may differ from the plain one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Augmentation {
     /// Whether to mirror half of the views.
     pub flip: bool,
@@ -14,13 +18,14 @@ pub struct Augmentation {
     pub crop: f32,
     /// The most degrees either way.
     pub rotation: f32,
-    /// The most that brightness, contrast and saturation are each scaled by, either way.
-    pub colour: [f32; 3],
+    /// How its colours may change.
+    #[serde(flatten)]
+    pub tint: Tint,
 }
 
 impl Augmentation {
     /// Changes nothing.
-    pub const NONE: Self = Self { flip: false, crop: 1.0, rotation: 0.0, colour: [0.0; 3] };
+    pub const NONE: Self = Self { flip: false, crop: 1.0, rotation: 0.0, tint: Tint::NONE };
 
     /// A random square view of a region.
     pub fn view(
@@ -38,9 +43,7 @@ impl Augmentation {
         if self.rotation > 0.0 {
             view = rotated(&view, random.random_range(-self.rotation..=self.rotation));
         }
-        if self.colour != [0.0; 3] {
-            recolour(&mut view, self.colour.map(|reach| 1.0 + random.random_range(-reach..=reach)));
-        }
+        self.tint.apply(&mut view, random);
         Ok(view)
     }
 
@@ -78,30 +81,6 @@ fn rotated(view: &Pixels, degrees: f32) -> Pixels {
     Pixels { rgb, ..*view }
 }
 
-/// Scales brightness, contrast and saturation, in that order, as torchvision defines them.
-fn recolour(view: &mut Pixels, [brightness, contrast, saturation]: [f32; 3]) {
-    let pixels = view.rgb.as_chunks_mut::<3>().0;
-    let grey = |[red, green, blue]: [f32; 3]| 0.299 * red + 0.587 * green + 0.114 * blue;
-    let from = |base: f32, pixel, factor| {
-        mix([base; 3], pixel, factor).map(|level| level.clamp(0.0, 255.0))
-    };
-    let brightened = |pixel: [u8; 3]| from(0.0, pixel.map(f32::from), brightness);
-    let mean = pixels.iter().map(|&pixel| f64::from(grey(brightened(pixel)))).sum::<f64>()
-        / pixels.len() as f64;
-    for pixel in pixels {
-        let contrasted = from(mean as f32, brightened(*pixel), contrast);
-        *pixel = from(grey(contrasted), contrasted, saturation).map(level);
-    }
-}
-
-fn mix(from: [f32; 3], to: [f32; 3], share: f32) -> [f32; 3] {
-    std::array::from_fn(|colour| from[colour] + share * (to[colour] - from[colour]))
-}
-
-fn level(value: f32) -> u8 {
-    (value + 0.5) as u8
-}
-
 #[cfg(test)]
 mod tests {
     use rand::SeedableRng;
@@ -116,16 +95,6 @@ mod tests {
     #[test]
     fn a_quarter_turn_moves_the_corners_anticlockwise() {
         assert_eq!(rotated(&greys([10, 20, 30, 40]), 90.0), greys([20, 40, 10, 30]));
-    }
-
-    #[test]
-    fn colour_is_scaled_about_black_the_mean_and_grey() {
-        let mut view = greys([10, 20, 30, 40]);
-        recolour(&mut view, [2.0, 0.5, 3.0]);
-        assert_eq!(view, greys([35, 45, 55, 65]));
-        let mut red = Pixels { width: 1, height: 1, rgb: vec![200, 0, 0] };
-        recolour(&mut red, [1.0, 1.0, 0.0]);
-        assert_eq!(red.rgb, [60; 3]);
     }
 
     #[test]

@@ -3,7 +3,10 @@
 use anyhow::Result;
 use image::{ExtendedColorType, ImageEncoder, codecs::png::PngEncoder};
 
-use crate::{Photo, Pixels, Rect};
+use crate::{
+    Photo, Pixels, Rect,
+    tint::{grey, level, mix},
+};
 
 const LONGEST_SIDE: f32 = 1024.0;
 /// From cold to hot: it grows lighter throughout, so it reads without colour vision too.
@@ -15,8 +18,7 @@ pub fn draw_heat(photo: &Photo, heats: &[f32]) -> Result<Vec<u8>> {
     let scale = (LONGEST_SIDE / photo.width().max(photo.height()) as f32).min(1.0);
     let [width, height] =
         [photo.width(), photo.height()].map(|side| (side as f32 * scale).round().max(1.0) as u32);
-    let mut view =
-        photo.views(&[Rect::whole(photo.width(), photo.height())], width, height)?.remove(0);
+    let mut view = photo.viewer().view(photo.whole(), width, height)?;
     let side = heats.len().isqrt() as u32;
     let grid = Pixels {
         width: side,
@@ -24,10 +26,11 @@ pub fn draw_heat(photo: &Photo, heats: &[f32]) -> Result<Vec<u8>> {
         rgb: heats.iter().flat_map(|heat| [(heat * 255.0) as u8; 3]).collect(),
     };
     let heats = grid.resample(Rect::whole(side, side), width, height).rgb;
-    for (place, (level, heat)) in view.rgb.iter_mut().zip(heats).enumerate() {
+    for (pixel, &heat) in view.rgb.as_chunks_mut().0.iter_mut().zip(heats.iter().step_by(3)) {
         let along = f32::from(heat) / 256.0 * (RAMP.len() - 1) as f32;
-        let [cold, hot] = [0, 1].map(|next| RAMP[along as usize + next][place % 3]);
-        *level = ((f32::from(*level) + cold + along.fract() * (hot - cold)) / 2.0) as u8;
+        let colour = mix(RAMP[along as usize], RAMP[along as usize + 1], along.fract());
+        // The photo goes grey, so that every colour in the picture is heat.
+        *pixel = mix([grey(pixel.map(f32::from)); 3], colour, 0.5).map(level);
     }
     let mut png = Vec::new();
     PngEncoder::new(&mut png).write_image(&view.rgb, width, height, ExtendedColorType::Rgb8)?;

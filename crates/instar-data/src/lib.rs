@@ -6,8 +6,11 @@ mod file_names;
 mod heat;
 mod labels;
 mod photo;
+mod quality;
 mod rect;
 mod saving;
+mod scene;
+mod tint;
 mod walk;
 
 pub use augment::Augmentation;
@@ -18,6 +21,9 @@ pub use labels::{
     Label, LabelledBox, LabelledPhoto, LabelledSet, Layout, Problem, Split, assign_splits,
     class_key,
 };
-pub use photo::{Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels};
+pub use photo::{Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels, Viewer};
+pub use quality::is_too_poor;
 pub use rect::Rect;
+pub use scene::{Piece, Scene, Staging};
+pub use tint::Tint;
 pub use walk::{find_photos, is_litter};

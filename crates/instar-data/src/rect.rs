@@ -32,6 +32,47 @@ impl Rect {
         self.width() * self.height()
     }
 
+    /// The side of a square with its area.
+    pub fn size(&self) -> f32 {
+        self.area().sqrt()
+    }
+
+    /// The part that lies in both boxes; it has no area if they are apart.
+    pub fn intersection(&self, other: &Self) -> Self {
+        let (left, top) = (self.left.max(other.left), self.top.max(other.top));
+        let (right, bottom) = (self.right.min(other.right), self.bottom.min(other.bottom));
+        [left, top, right.max(left), bottom.max(top)].into()
+    }
+
+    /// The smallest box that holds both.
+    pub fn union(&self, other: &Self) -> Self {
+        let (left, top) = (self.left.min(other.left), self.top.min(other.top));
+        [left, top, self.right.max(other.right), self.bottom.max(other.bottom)].into()
+    }
+
+    /// The area that two boxes share, over the area that they cover.
+    pub fn iou(&self, other: &Self) -> f32 {
+        let shared = self.intersection(other).area();
+        shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
+    }
+
+    /// The share of this box that lies in the other.
+    pub fn share_in(&self, other: &Self) -> f32 {
+        self.intersection(other).area() / self.area().max(f32::MIN_POSITIVE)
+    }
+
+    /// Where the box lands when `from` is moved and stretched onto `to`.
+    pub fn mapped(&self, from: &Self, to: &Self) -> Self {
+        let x = |x: f32| to.left + (x - from.left) * (to.width() / from.width());
+        let y = |y: f32| to.top + (y - from.top) * (to.height() / from.height());
+        [x(self.left), y(self.top), x(self.right), y(self.bottom)].into()
+    }
+
+    /// A box from its top left corner and its sides.
+    pub fn at(left: f32, top: f32, width: f32, height: f32) -> Self {
+        Self { left, top, right: left + width, bottom: top + height }
+    }
+
     /// The box with the same centre and both sides multiplied by `factor`.
     pub fn grown(&self, factor: f32) -> Self {
         let (dx, dy) = (self.width() * (factor - 1.0) / 2.0, self.height() * (factor - 1.0) / 2.0);

@@ -9,7 +9,7 @@ pub mod onnx;
 pub mod passes;
 mod tensor;
 
-pub use families::{Architecture, Classifier, Network, Normalisation};
+pub use families::{Anchor, Architecture, Classifier, Guide, Network, Normalisation, Scale, Yolo};
 pub use graph::Graph;
-pub use new_layers::with_new_layers;
-pub use tensor::{Storage, Tensor, Weights};
+pub use new_layers::{with_new_detector_layers, with_new_layers};
+pub use tensor::{Storage, Tensor, Weights, signed};

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Classifier, Graph, Tensor, Weights};
+use crate::{Classifier, Graph, Tensor, Weights, Yolo, graph::Node};
 
 /// Pretrained weights, with a classifier and CBAM added where the graph has them.
 ///
@@ -20,11 +20,9 @@ pub fn with_new_layers(graph: &Graph, mut weights: Weights, seed: u64) -> Result
         }
         let is_random =
             name.ends_with(".weight") && !name.contains(".fc2.") && !name.contains(".spatial.");
-        // PyTorch's own start for a linear layer.
-        let reach = if is_random { (node.shape[1] as f32).sqrt().recip() } else { 0.0 };
-        let values =
-            (0..node.shape.iter().product()).map(|_| reach * random.random_range(-1.0..1.0));
-        weights.insert(name.into(), Tensor::new(&node.shape, values.collect()));
+        let shape = &node.shape;
+        let start = if is_random { faint(shape, &mut random) } else { filled(shape, 0.0) };
+        weights.insert(name.into(), start);
         if let Some(block) = name.strip_suffix(".cbam.spatial.weight") {
             let norm =
                 if weights.contains_key(&format!("{block}.bn3.weight")) { "bn3" } else { "bn2" };
@@ -37,4 +35,36 @@ pub fn with_new_layers(graph: &Graph, mut weights: Weights, seed: u64) -> Result
     }
     graph.clone().bind(&weights)?;
     Ok(weights)
+}
+
+/// The weights of a detector: those given, where they fit, and new ones for the rest.
+pub fn with_new_detector_layers(graph: &Graph, mut given: Weights, seed: u64) -> Weights {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let mut start = |name: &str, shape: &[usize]| match name.split('.').collect::<Vec<_>>()[..] {
+        // Nearly every cell shows no insect; a head that starts out believing so has a calm start.
+        [.., "cv3", _, "2", "bias"] => filled(shape, -6.0 - (shape[0] as f32).ln()),
+        // Boxes start a few cells wide, near enough to small insects to be assigned to them.
+        [.., "cv2", _, "2", "bias"] => {
+            Tensor::vector((0..shape[0]).map(|bin| (bin % Yolo::BINS) as f32 * -0.35))
+        }
+        [.., "bn", "weight" | "running_var"] => filled(shape, 1.0),
+        [.., "bn", _] => filled(shape, 0.0),
+        _ => faint(shape, &mut random),
+    };
+    let weight = |node: &Node| {
+        let fitting = given.remove(&node.name).filter(|tensor| tensor.shape() == node.shape);
+        (node.name.clone(), fitting.unwrap_or_else(|| start(&node.name, &node.shape)))
+    };
+    graph.parameters().map(weight).collect()
+}
+
+/// PyTorch's own start for a linear layer or a convolution.
+fn faint(shape: &[usize], random: &mut impl Rng) -> Tensor {
+    let reach = (shape[1..].iter().product::<usize>() as f32).sqrt().recip();
+    let values = (0..shape.iter().product()).map(|_| reach * random.random_range(-1.0..1.0));
+    Tensor::new(shape, values.collect())
+}
+
+fn filled(shape: &[usize], value: f32) -> Tensor {
+    Tensor::new(shape, vec![value; shape.iter().product()])
 }

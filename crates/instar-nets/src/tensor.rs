@@ -111,6 +111,11 @@ impl Tensor {
     }
 }
 
+/// Lengths or places, as ONNX and libtorch take them.
+pub fn signed(values: &[usize]) -> Vec<i64> {
+    values.iter().map(|&value| value as i64).collect()
+}
+
 impl Storage {
     /// The name of this width in a safetensors file.
     pub fn dtype(self) -> Dtype {

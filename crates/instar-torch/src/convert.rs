@@ -1,6 +1,8 @@
 //! Between our tensors and libtorch's.
 
 use anyhow::Result;
+use instar_data::Pixels;
+use instar_nets::signed;
 use tch::{Device, Kind, Tensor};
 
 /// A copy on this device.
@@ -18,15 +20,36 @@ pub fn from_torch(tensor: &Tensor) -> Result<instar_nets::Tensor> {
     Ok(instar_nets::Tensor::new(&shape, values))
 }
 
-/// Square RGB views as floats from 0 to 255, `[photos, size, size, 3]`.
-pub fn pixels(rgb: &[u8], size: usize, device: Device) -> Result<Tensor> {
-    let size = size as i64;
-    Ok(Tensor::f_from_slice(rgb)?
-        .f_view([-1, size, size, 3])?
-        .f_to_device(device)?
-        .f_to_kind(Kind::Float)?)
+/// One photo's RGB bytes as floats from 0 to 255, in the shape of a graph's input.
+pub fn pixels(rgb: &[u8], shape: &[usize], device: Device) -> Result<Tensor> {
+    levels(&Tensor::f_from_slice(rgb)?.f_view(signed(shape).as_slice())?, device)
 }
 
-pub fn signed(values: &[usize]) -> Vec<i64> {
-    values.iter().map(|&value| value as i64).collect()
+/// Pictures of one size as bytes, `[photos, height, width, 3]`, ready for [`levels`].
+pub fn stacked(pictures: &[Pixels], device: Device) -> Result<Tensor> {
+    let shape = [pictures.len(), pictures[0].height as usize, pictures[0].width as usize, 3];
+    let rgb = pictures.iter().map(|picture| picture.rgb.as_slice()).collect::<Vec<_>>().concat();
+    staged(Tensor::f_from_slice(&rgb)?.f_view(signed(&shape).as_slice())?, device)
+}
+
+/// Bytes as floats on this device.
+pub fn levels(bytes: &Tensor, device: Device) -> Result<Tensor> {
+    Ok(sent(bytes, device)?.f_to_kind(Kind::Float)?)
+}
+
+pub fn floats(values: &[f32], device: Device) -> Result<Tensor> {
+    sent(&staged(Tensor::f_from_slice(values)?, device)?, device)
+}
+
+pub fn integers(values: &[usize], device: Device) -> Result<Tensor> {
+    sent(&staged(Tensor::f_from_slice(&signed(values))?, device)?, device)
+}
+
+/// From pinned memory, a copy to a GPU need not wait for the work that is queued there.
+fn staged(tensor: Tensor, device: Device) -> Result<Tensor> {
+    Ok(if device.is_cuda() { tensor.f_pin_memory(device)? } else { tensor })
+}
+
+fn sent(tensor: &Tensor, device: Device) -> Result<Tensor> {
+    Ok(tensor.f_to_device_(device, tensor.f_kind()?, device.is_cuda(), false)?)
 }

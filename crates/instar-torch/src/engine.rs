@@ -31,7 +31,7 @@ struct Compiled(Mutex<Interpreter>);
 impl Runner for Compiled {
     fn run(&self, rgb: &[u8]) -> Result<Vec<instar_nets::Tensor>> {
         let interpreter = self.0.lock().expect("nothing panics while holding the lock");
-        let photo = convert::pixels(rgb, interpreter.size(), interpreter.hardware.device)?;
+        let photo = convert::pixels(rgb, interpreter.input_shape(), interpreter.hardware.device)?;
         interpreter.run(&photo, &Parameters::new(), Mode::Answer)?.iter().map(from_torch).collect()
     }
 }

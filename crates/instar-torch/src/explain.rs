@@ -1,7 +1,7 @@
 //! Grad-CAM (Selvaraju et al. 2017), for convolutional networks and transformers.
 
 use anyhow::{Context, Result};
-use instar_core::{Head, HeadParts, Model, Runtime};
+use instar_core::{Head, HeadParts, Namer, Runtime};
 use instar_data::Pixels;
 use tch::Tensor;
 
@@ -12,18 +12,18 @@ use crate::{
 };
 
 pub fn grad_cam(
-    model: &Model,
+    namer: &Namer,
     view: &Pixels,
     class: Option<usize>,
     hardware: Hardware,
     runtime: &Runtime,
 ) -> Result<(usize, Vec<f32>)> {
-    let graph = model.encoder.network.graph()?.bind(&model.encoder.weights(runtime)?)?;
+    let graph = namer.encoder.network.graph()?.bind(&namer.encoder.weights(runtime)?)?;
     let interpreter = Interpreter::new(graph, hardware)?;
-    let photo = convert::pixels(&view.rgb, interpreter.size(), hardware.device)?;
+    let photo = convert::pixels(&view.rgb, interpreter.input_shape(), hardware.device)?;
     let mut outputs = interpreter.run(&photo, &Parameters::new(), Mode::Explain)?;
     let map = outputs.pop().context("the network has no map to explain")?;
-    let scores = match &model.head {
+    let scores = match &namer.head {
         Head::Softmax { .. } => outputs[0].get(0),
         Head::Kernel(head) => kernel_outputs(head.parts(), &outputs, hardware)?.get(0),
     };

@@ -33,8 +33,7 @@ impl Hardware {
         );
         let (device, has_bf16) = match device {
             Device::Cpu => (tch::Device::Cpu, cpu_has_bf16()),
-            // SAFETY: the function takes nothing and lets no exception out.
-            Device::Cuda => (tch::Device::Cuda(0), unsafe { instar_cuda_has_bf16() }),
+            Device::Cuda => (tch::Device::Cuda(0), crate::unbound::cuda_has_bf16()),
             Device::Mps => (tch::Device::Mps, false),
         };
         Ok(Self {
@@ -46,10 +45,6 @@ impl Hardware {
             },
         })
     }
-}
-
-unsafe extern "C" {
-    fn instar_cuda_has_bf16() -> bool;
 }
 
 fn cpu_has_bf16() -> bool {

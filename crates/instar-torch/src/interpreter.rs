@@ -48,12 +48,11 @@ impl Interpreter {
         Ok(Self { graph, hardware, order, readers, varies, constants })
     }
 
-    /// The side of the input.
-    pub fn size(&self) -> usize {
-        self.graph.input_shape()[1]
+    pub fn input_shape(&self) -> &[usize] {
+        self.graph.input_shape()
     }
 
-    /// The outputs, in f32, for `[photos, size, size, 3]` floats from 0 to 255.
+    /// The outputs, in f32, for `[photos, height, width, 3]` floats from 0 to 255.
     pub fn run(&self, pixels: &Tensor, parameters: &Parameters, mode: Mode) -> Result<Vec<Tensor>> {
         let (mut values, mut unread) = (HashMap::new(), self.readers.clone());
         let mut last_map = None;
@@ -68,7 +67,12 @@ impl Interpreter {
                 _ => {
                     let inputs =
                         node.inputs.iter().map(|input| Tensor::shallow_clone(&values[input]));
-                    operators::apply(node, &self.cast(id, inputs.collect())?, mode)?
+                    operators::apply(
+                        node,
+                        &self.cast(id, inputs.collect())?,
+                        mode,
+                        self.may_overwrite(id),
+                    )?
                 }
             };
             if mode == Mode::Explain && self.graph.last_map == Some(id) {
@@ -87,6 +91,21 @@ impl Interpreter {
         outputs.chain(last_map.map(Ok)).collect()
     }
 
+    /// Whether nothing else needs a node's first input, not even for gradients.
+    fn may_overwrite(&self, id: NodeId) -> bool {
+        let first = self.graph[id].inputs[0];
+        // The gradients of these need only what went into them.
+        let forgets = matches!(
+            self.graph[first].op,
+            Op::BatchNorm { .. } | Op::Conv { .. } | Op::Add | Op::Mul
+        );
+        forgets
+            && self.varies[first.0]
+            && self.readers[first.0] == 1
+            && self.graph[first].shape == self.graph[id].shape
+            && self.graph.last_map != Some(first)
+    }
+
     /// From the first layer on, whatever the photo flows through is in the hardware's floats. What
     /// depends on weights alone stays in f32 until it meets the photo.
     fn cast(&self, id: NodeId, inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
@@ -95,6 +114,7 @@ impl Interpreter {
         let floats = match (&node.op, flowing) {
             (Op::BatchNorm { .. }, _) | (_, None) => return Ok(inputs),
             (Op::Conv { .. } | Op::Linear, _) => self.hardware.floats,
+            (Op::Softmax, _) => Kind::Float,
             (_, Some(place)) => inputs[place].f_kind()?,
         };
         inputs.iter().map(|input| Ok(input.f_to_kind(floats)?)).collect()

@@ -7,13 +7,14 @@ mod hardware;
 mod interpreter;
 mod operators;
 pub mod train;
+mod unbound;
 
 use anyhow::Result;
 pub use convert::{from_torch, to_torch};
 pub use hardware::Hardware;
 use instar_cli::{Device, Libtorch};
 use instar_core::{
-    Model, Runtime,
+    Namer, Runtime,
     engine::{Engine, Precision},
     train::{Job, Trained},
 };
@@ -39,12 +40,12 @@ impl Libtorch for Torch {
 
     fn explain(
         &self,
-        model: &Model,
+        namer: &Namer,
         view: &Pixels,
         class: Option<usize>,
         device: Option<Device>,
         runtime: &Runtime,
     ) -> Result<(usize, Vec<f32>)> {
-        explain::grad_cam(model, view, class, Hardware::new(device, Precision::F32)?, runtime)
+        explain::grad_cam(namer, view, class, Hardware::new(device, Precision::F32)?, runtime)
     }
 }

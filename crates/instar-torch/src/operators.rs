@@ -1,15 +1,19 @@
 //! Each operator of the graph as libtorch calls.
 
 use anyhow::{Result, bail};
-use instar_nets::graph::{Activation, Node, Op, Reduction, SHORTEST_LENGTH, Window};
+use instar_nets::{
+    graph::{Activation, Node, Op, Reduction, SHORTEST_LENGTH, Window},
+    signed,
+};
 use tch::{TchError, Tensor};
 
-use crate::{convert::signed, interpreter::Mode};
+use crate::{convert::integers, interpreter::Mode};
 
 /// How far each batch moves a batch norm's running statistics.
 const NORM_MOMENTUM: f64 = 0.1;
 
-pub fn apply(node: &Node, inputs: &[Tensor], mode: Mode) -> Result<Tensor> {
+/// With `overwrite`, the result may take the place of the first input.
+pub fn apply(node: &Node, inputs: &[Tensor], mode: Mode, overwrite: bool) -> Result<Tensor> {
     let (x, input) = (&inputs[0], |place: usize| inputs.get(place));
     Ok(match &node.op {
         Op::Conv { window, groups } => {
@@ -53,6 +57,7 @@ pub fn apply(node: &Node, inputs: &[Tensor], mode: Mode) -> Result<Tensor> {
                 false,
             )?
         }
+        Op::Activation(Activation::Relu) if overwrite => x.shallow_clone().f_relu_()?,
         Op::Activation(activation) => activate(x, *activation)?,
         Op::Dropout => match mode {
             Mode::Learn { dropout } => x.f_dropout(dropout, true)?,
@@ -66,10 +71,13 @@ pub fn apply(node: &Node, inputs: &[Tensor], mode: Mode) -> Result<Tensor> {
             let [size, stride, padding] = sides(window);
             x.f_avg_pool2d(size, stride, padding, false, true, None)?
         }
+        Op::Double => x.f_upsample_nearest2d(&signed(&node.shape)[2..], None, None)?,
+        Op::Softmax => x.f_softmax(-1, None)?,
         Op::UnitLength => x.f_div(
             &x.f_norm_scalaropt_dim(2, [-1], true)?.f_clamp_min(f64::from(SHORTEST_LENGTH))?,
         )?,
         Op::Reduce(reduction, axes) => reduce(x, *reduction, &signed(axes))?,
+        Op::Add if overwrite => x.shallow_clone().f_add_(&inputs[1])?,
         Op::Add => x.f_add(&inputs[1])?,
         Op::Mul => x.f_mul(&inputs[1])?,
         Op::MatMul => x.f_matmul(&inputs[1])?,
@@ -78,9 +86,7 @@ pub fn apply(node: &Node, inputs: &[Tensor], mode: Mode) -> Result<Tensor> {
         &Op::Slice { axis, start } => {
             x.f_narrow(axis as i64, start as i64, node.shape[axis] as i64)?
         }
-        Op::Gather(places) => {
-            x.f_index_select(0, &Tensor::f_from_slice(&signed(places))?.f_to_device(x.device())?)?
-        }
+        Op::Gather(places) => x.f_index_select(0, &integers(places, x.device())?)?,
         &Op::Concat(axis) => Tensor::f_cat(inputs, axis as i64)?,
         Op::Pad(padding) => x.f_constant_pad_nd(
             padding.iter().rev().flat_map(|ends| signed(ends)).collect::<Vec<_>>(),

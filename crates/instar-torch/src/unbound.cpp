@@ -1,59 +1,71 @@
-// What tch does not bind: the one-pass optimisers, and a question about the GPU.
+// What tch does not bind: operators over lists of tensors, and a question about the GPU.
 
+#include <ATen/ATen.h>
 #include <ATen/detail/CUDAHooksInterface.h>
-#include <ATen/ops/_fused_adam.h>
-#include <ATen/ops/_fused_adamw.h>
-#include <ATen/ops/_fused_sgd.h>
 
 #include <string>
 #include <vector>
 
 namespace {
 
-// As in `Fused` in optimiser.rs.
-struct Step {
+// As in unbound.rs.
+struct List {
+    const at::Tensor* const* tensors;
     size_t count;
-    const at::Tensor* const* weights;
-    const at::Tensor* const* gradients;
-    const at::Tensor* const* means;
-    const at::Tensor* const* squares;
-    const at::Tensor* number;
-    double rate, decay;
-    int32_t method;
+
+    std::vector<at::Tensor> operator()() const {
+        std::vector<at::Tensor> all;
+        for (size_t i = 0; i < count; ++i) all.push_back(*tensors[i]);
+        return all;
+    }
 };
 
+// As `Method` in recipe.rs.
 enum Method { AdamW, Adam, Sgd };
 
 constexpr double MOMENTUM = 0.9, BETA2 = 0.999, EPSILON = 1e-8;
 
-}  // namespace
-
 // Returns null, or what went wrong; the text lasts until the next call on this thread.
-extern "C" const char* instar_fused_step(const Step* step) {
+template <typename Work>
+const char* guarded(Work work) {
     thread_local std::string error;
     try {
-        auto list = [&](const at::Tensor* const* pointers) {
-            std::vector<at::Tensor> tensors;
-            for (size_t i = 0; i < step->count; ++i) tensors.push_back(*pointers[i]);
-            return tensors;
-        };
-        auto weights = list(step->weights), gradients = list(step->gradients), means = list(step->means);
-        std::vector<at::Tensor> numbers(step->count, *step->number);
-        if (step->method == Sgd) {
-            at::_fused_sgd_(weights, gradients, means, step->decay, MOMENTUM, step->rate, 0.0, false, false, false);
-        } else if (step->method == Adam) {
-            at::_fused_adam_(weights, gradients, means, list(step->squares), {}, numbers, step->rate, MOMENTUM,
-                             BETA2, step->decay, EPSILON, false, false);
-        } else {
-            at::_fused_adamw_(weights, gradients, means, list(step->squares), {}, numbers, step->rate, MOMENTUM,
-                              BETA2, step->decay, EPSILON, false, false);
-        }
-        for (auto& weight : weights) weight.mutable_grad().reset();
+        work();
         return nullptr;
     } catch (const std::exception& exception) {
         error = exception.what();
         return error.c_str();
     }
+}
+
+}  // namespace
+
+extern "C" const char* instar_step(const List* lists, int32_t method, double rate, double decay) {
+    return guarded([&] {
+        auto weights = lists[0](), gradients = lists[1](), means = lists[2](), squares = lists[3]();
+        if (method == Sgd) {
+            at::_fused_sgd_(weights, gradients, means, decay, MOMENTUM, rate, 0.0, false, false, false);
+        } else if (method == Adam) {
+            at::_fused_adam_(weights, gradients, means, squares, {}, lists[4](), rate, MOMENTUM, BETA2, decay,
+                             EPSILON, false, false);
+        } else {
+            at::_fused_adamw_(weights, gradients, means, squares, {}, lists[4](), rate, MOMENTUM, BETA2, decay,
+                              EPSILON, false, false);
+        }
+        for (auto& weight : weights) weight.mutable_grad().reset();
+    });
+}
+
+extern "C" const char* instar_clip(const List* lists, double most) {
+    return guarded([&] {
+        auto gradients = lists[0]();
+        auto length = at::stack(at::_foreach_norm(gradients)).norm();
+        at::_foreach_mul_(gradients, (length / most).clamp_min(1.0).reciprocal());
+    });
+}
+
+extern "C" const char* instar_lerp(const List* lists, double share) {
+    return guarded([&] { at::_foreach_lerp_(lists[0](), lists[1](), share); });
 }
 
 // Older GPUs accept bf16 but emulate it slowly.

@@ -22,7 +22,7 @@ const TRAIN: &str = "train set --recipe li-net-paper --backbone resnet18 --devic
                      --set learning_rate=1e-3";
 
 fn weights(desk: &Desk, name: &str) -> Weights {
-    match Model::load(&desk.path(name)).unwrap().encoder.weights {
+    match Model::load(&desk.path(name)).unwrap().namer.unwrap().encoder.weights {
         WeightSource::Embedded(weights) => weights,
         WeightSource::Hub(_) => panic!("a trained model carries its weights"),
     }
@@ -53,8 +53,9 @@ fn a_run_that_is_stopped_and_killed_ends_with_the_weights_of_one_left_alone() {
     let losses = |name| {
         Model::load(&desk.path(name))
             .unwrap()
-            .card
+            .card()
             .training
+            .as_ref()
             .unwrap()
             .history
             .iter()

@@ -1,13 +1,14 @@
 """The loop that answers the Rust tests: a line of JSON in, a line of JSON out."""
 
-import contextlib
 import json
+import os
 import sys
 from collections.abc import Callable
 
 
 def serve(answer: Callable[..., object]) -> None:
+    # Whatever the packages print must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     for line in sys.stdin:
-        with contextlib.redirect_stdout(sys.stderr):
-            result = answer(**json.loads(line))
-        print(json.dumps(result), flush=True)
+        print(json.dumps(answer(**json.loads(line))), file=answers, flush=True)

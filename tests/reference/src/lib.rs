@@ -7,6 +7,10 @@ use std::{
     process::{Child, ChildStdout, Command, Stdio},
 };
 
+use instar_cli::{Device, Libtorch};
+use instar_core::{EngineChoice, Runtime, RuntimeOptions, Silent, engine::Precision};
+use instar_nets::{Tensor, Weights};
+use instar_torch::{Hardware, Torch, from_torch, train::Learner};
 use serde_json::Value;
 
 /// A running script that answers each line of JSON with another. Importing torch is slow, so one
@@ -39,8 +43,7 @@ impl Reference {
 
 impl Drop for Reference {
     fn drop(&mut self) {
-        // Waiting closes its input, which ends it.
-        let _ = self.child.wait();
+        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 
@@ -61,6 +64,44 @@ pub fn assert_close(what: &str, ours: &[f32], theirs: &[f32], tolerance: f32) {
         assert!(
             (ours - theirs).abs() <= tolerance,
             "{what}[{place}]: ours {ours}, theirs {theirs}"
+        );
+    }
+}
+
+/// libtorch on the CPU, in f32.
+pub fn cpu() -> Hardware {
+    Hardware::new(Some(Device::Cpu), Precision::F32).expect("there is a CPU")
+}
+
+/// OpenVINO, rten and libtorch, in f32.
+pub fn engines() -> [Runtime; 3] {
+    let libtorch = Torch.engine(Device::Cpu, Precision::F32).expect("there is a CPU");
+    [EngineChoice::OpenVino, EngineChoice::Rten, EngineChoice::Given(libtorch)].map(|engine| {
+        let options =
+            RuntimeOptions { engine, precision: Precision::F32, ..RuntimeOptions::default() };
+        Runtime::start(options, Box::new(Silent)).expect("the engine starts")
+    })
+}
+
+/// The Euclidean distance.
+pub fn distance(a: &Tensor, b: &Tensor) -> f64 {
+    a.values().iter().zip(b.values()).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt()
+}
+
+/// Each tensor must end within 2% of how far PyTorch moved it. A bias before a norm truly has no
+/// gradient, so a tensor may also be off by a ten-thousandth of the whole step.
+#[track_caller]
+pub fn assert_step_matches(what: &str, ours: &Learner, before: &Weights, after: &Weights) {
+    let learned = after.keys().filter(|name| !name.contains("running_"));
+    let whole_step =
+        learned.map(|name| distance(&before[name], &after[name]).powi(2)).sum::<f64>().sqrt();
+    assert!(whole_step > 0.0);
+    for (name, theirs) in after {
+        let ours = from_torch(&ours.parameters[name]).expect("it is on the CPU");
+        let (error, moved) = (distance(&ours, theirs), distance(&before[name], theirs));
+        assert!(
+            error <= 0.02 * moved + 1e-4 * whole_step,
+            "{what}: {name} moved {moved}, and is off by {error}"
         );
     }
 }

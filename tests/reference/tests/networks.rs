@@ -1,26 +1,17 @@
 //! Every backbone agrees with the package that publishes it, on every engine.
 
-use instar_cli::{Device, Libtorch};
-use instar_core::{EngineChoice, Runtime, RuntimeOptions, Silent, engine::Precision};
+use instar_core::{Runtime, Silent};
 use instar_nets::{
     Architecture,
     checkpoint::{self, Backbone},
     passes::fold_batch_norms,
 };
-use instar_reference::{Reference, assert_close, numbers};
-use instar_torch::Torch;
+use instar_reference::{Reference, assert_close, engines, numbers};
 use serde_json::json;
-
-fn runtime(engine: EngineChoice) -> Runtime {
-    let options = RuntimeOptions { engine, precision: Precision::F32, ..RuntimeOptions::default() };
-    Runtime::start(options, Box::new(Silent)).unwrap()
-}
 
 /// Pinned checkpoints are downloaded; for the others the package writes one with random weights.
 fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool) {
-    let libtorch = Torch.engine(Device::Cpu, Precision::F32).unwrap();
-    let runtimes =
-        [EngineChoice::OpenVino, EngineChoice::Rten, EngineChoice::Given(libtorch)].map(runtime);
+    let runtimes = engines();
     let folder = tempfile::tempdir().unwrap();
     let random = backbone.checkpoint.sha256.is_none().then(|| folder.path().join("random.pt"));
     let cbam = matches!(&backbone.architecture, Architecture::Resnet(resnet) if resnet.cbam);

@@ -4,9 +4,9 @@ use std::fs;
 
 use instar_cli::{Device, Libtorch};
 use instar_core::{
-    Encoder, EngineChoice, Head, Model, Runtime, RuntimeOptions, Silent, WeightSource,
-    engine::{Engine, Precision},
-    train::Recipe,
+    Encoder, EngineChoice, Head, Model, Namer, Runtime, RuntimeOptions, Silent, WeightSource,
+    engine::Engine,
+    train::{Recipe, Task},
 };
 use instar_data::Pixels;
 use instar_nets::{
@@ -14,10 +14,10 @@ use instar_nets::{
     checkpoint::{self, Backbone},
     with_new_layers,
 };
-use instar_reference::{Reference, assert_close, numbers};
+use instar_reference::{Reference, assert_close, assert_step_matches, cpu, distance, numbers};
 use instar_torch::{
-    Hardware, Torch, from_torch,
-    train::{Learner, loss},
+    Torch, from_torch,
+    train::{Learner, Loss, classify::loss},
 };
 use serde_json::{Value, json};
 use tch::Tensor;
@@ -30,10 +30,6 @@ struct Theirs {
     result: Vec<f32>,
     before: Weights,
     after: Weights,
-}
-
-fn cpu() -> Hardware {
-    Hardware::new(Some(Device::Cpu), Precision::F32).unwrap()
 }
 
 fn recipe(changes: &str) -> Recipe {
@@ -49,7 +45,7 @@ fn recipe(changes: &str) -> Recipe {
 fn ask(reference: &mut Reference, recipe: Recipe, task: &str, settings: Value) -> Theirs {
     let folder = tempfile::tempdir().unwrap();
     let answer = reference.ask(json!({"folder": folder.path(), "backbone": recipe.backbone,
-        "size": recipe.size, "cbam": recipe.cbam, "task": task, "settings": settings}));
+        "size": recipe.size, "cbam": json!(recipe)["cbam"], "task": task, "settings": settings}));
     let [before, after] = ["before", "after"].map(|when| {
         let mut weights = checkpoint::read(&folder.path().join(when).join("backbone")).unwrap();
         weights.extend(
@@ -58,10 +54,8 @@ fn ask(reference: &mut Reference, recipe: Recipe, task: &str, settings: Value) -
         );
         weights
     });
-    let mut network = Network {
-        classifier: Some(Classifier { classes: 3, centres: 2 }),
-        ..recipe.network().unwrap()
-    };
+    let mut network =
+        Network { classifier: Some(Classifier { classes: 3, centres: 2 }), ..network(&recipe) };
     // timm builds its position table for the size that it is given.
     if let Architecture::Vit(vit) = &mut network.architecture {
         vit.grid = before["pos_embed"].shape()[1].isqrt();
@@ -76,12 +70,18 @@ fn ask(reference: &mut Reference, recipe: Recipe, task: &str, settings: Value) -
     }
 }
 
-fn distance(a: &instar_nets::Tensor, b: &instar_nets::Tensor) -> f64 {
-    a.values().iter().zip(b.values()).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt()
+fn network(recipe: &Recipe) -> Network {
+    let Task::Classify(settings) = &recipe.task else { panic!("it trains a classifier") };
+    settings.network(recipe).unwrap()
 }
 
-/// Each tensor must end within 2% of how far PyTorch moved it. A bias before a norm truly has no
-/// gradient, so a tensor may also be off by a ten-thousandth of the whole step.
+fn against(targets: &Tensor) -> Box<Loss<'_>> {
+    Box::new(move |outputs, rows| {
+        let own = targets.narrow(0, rows.start as i64, rows.len() as i64);
+        Ok(loss::cross_entropy(&outputs[0], &own)? / targets.size()[0])
+    })
+}
+
 fn check_steps(reference: &mut Reference, changes: &str, rates: &[f64]) {
     let recipe = recipe(changes);
     let settings =
@@ -97,7 +97,7 @@ fn check_steps(reference: &mut Reference, changes: &str, rates: &[f64]) {
             .unwrap();
     // A step fails if any parameter gets no gradient.
     let mut step = |(number, &rate)| {
-        learner.step(&pixels, &targets, number, rate).unwrap().double_value(&[]) as f32
+        learner.step(&pixels, &against(&targets), number, rate).unwrap().double_value(&[]) as f32
     };
     assert_close(
         changes,
@@ -105,25 +105,7 @@ fn check_steps(reference: &mut Reference, changes: &str, rates: &[f64]) {
         &result,
         2e-3,
     );
-
-    let is_learned = |name: &&String| !name.contains("running_");
-    let whole_step = after
-        .keys()
-        .filter(is_learned)
-        .map(|name| distance(&before[name], &after[name]).powi(2))
-        .sum::<f64>()
-        .sqrt();
-    assert!(whole_step > 0.0);
-    for (name, theirs) in &after {
-        let (error, moved) = (
-            distance(&from_torch(&learner.parameters[name]).unwrap(), theirs),
-            distance(&before[name], theirs),
-        );
-        assert!(
-            error <= 0.02 * moved + 1e-4 * whole_step,
-            "{changes}: {name} moved {moved}, and is off by {error}"
-        );
-    }
+    assert_step_matches(changes, &learner, &before, &after);
 }
 
 #[test]
@@ -180,11 +162,11 @@ fn a_batch_taken_in_parts_gives_the_same_step() {
         .narrow(0, 0, 7);
     let targets = loss::smoothed(&Tensor::from_slice(&[0_i64, 2, 1, 1, 0, 0, 2]), 3, 0.1).unwrap();
     let [whole, parts] = [7, 3].map(|photos| {
-        let recipe = Recipe { micro_batch: Some(photos), ..theirs.recipe.clone() };
+        let recipe = Recipe { micro_batch: photos, ..theirs.recipe.clone() };
         let mut learner =
             Learner::new(theirs.network.graph().unwrap(), theirs.before.clone(), &recipe, cpu())
                 .unwrap();
-        let _ = learner.step(&pixels, &targets, 0, 0.1).unwrap();
+        let _ = learner.step(&pixels, &against(&targets), 0, 0.1).unwrap();
         from_torch(&learner.parameters["blocks.0.mlp.fc1.weight"]).unwrap()
     });
     assert!(
@@ -211,15 +193,15 @@ fn grad_cam_matches_on_a_convolutional_network_and_a_transformer() {
                 .map(|&level| level as u8)
                 .collect(),
         };
-        let starter = Model::starter().unwrap();
+        let starter = Model::starter().unwrap().namer.unwrap();
         let encoder = Encoder {
             network: theirs.network,
             weights: WeightSource::Embedded(theirs.before),
             ..starter.encoder
         };
-        let model = Model { encoder, head: Head::Softmax { sharpness: 1.0 }, ..starter };
+        let namer = Namer { encoder, head: Head::Softmax { sharpness: 1.0 }, ..starter };
         let explain = |class| {
-            Torch.explain(&model, &view, Some(class), Some(Device::Cpu), &runtime).unwrap().1
+            Torch.explain(&namer, &view, Some(class), Some(Device::Cpu), &runtime).unwrap().1
         };
         let heats = [0, 1, 2].map(explain).concat();
         assert!(heats.contains(&1.0));
@@ -237,9 +219,7 @@ fn new_cbam_gates_leave_a_pretrained_network_as_it_was() {
             .weights(&runtime)
             .unwrap();
         let [plain, gated] = [false, true].map(|cbam| {
-            let graph = recipe(&format!("backbone={backbone} size=64 cbam={cbam}"))
-                .network()
-                .unwrap()
+            let graph = network(&recipe(&format!("backbone={backbone} size=64 cbam={cbam}")))
                 .graph()
                 .unwrap();
             let weights = with_new_layers(&graph, weights.clone(), 0).unwrap();

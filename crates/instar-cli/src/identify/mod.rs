@@ -30,13 +30,13 @@ use run::{Run, Tally};
 use crate::{
     Terminal,
     machine::Machine,
-    paths::{claim_output, model_or_starter},
+    paths::{DetectorChoice, claim_output},
     report::{Finish, photos},
 };
 
 const PROGRAM: &str = concat!("instar ", env!("CARGO_PKG_VERSION"));
 
-/// Name the insects in photos
+/// Find and name the insects in photos
 #[derive(Args)]
 #[command(group = ArgGroup::new("written").args(["out", "draw", "crops"]).multiple(true))]
 pub struct Identify {
@@ -46,6 +46,8 @@ pub struct Identify {
     /// A model file [default: the starter model]
     #[arg(long, short, value_name = "FILE")]
     model: Option<PathBuf>,
+    #[command(flatten)]
+    detector: DetectorChoice,
     /// Write the results here (a folder for yolo); the same command goes on with a stopped run
     #[arg(long, short, value_name = "FILE")]
     #[arg(required_if_eq_any = [("format", "coco"), ("format", "yolo"), ("format", "label-studio")])]
@@ -69,9 +71,10 @@ impl Identify {
         let (out, is_yolo) = (self.out.as_deref(), self.format == Some(Format::Yolo));
         let (file, yolo) = if is_yolo { (None, out) } else { (out, None) };
         let places = Places { draw: self.draw.as_deref(), crops: self.crops.as_deref(), yolo };
-        let claim = |file| claim_output(file, self.overwrite, self.paths.iter().chain(&self.model));
+        let read = || self.paths.iter().chain(&self.model).chain(&self.detector.detector);
+        let claim = |file| claim_output(file, self.overwrite, read());
         let existing = file.map(claim).transpose()?;
-        let model = model_or_starter(self.model.as_deref())?;
+        let model = self.detector.in_model(self.model.as_deref())?;
         let format = self.format.map_or_else(|| Format::for_file(out), Ok)?;
         let inputs = inputs::gather(&self.paths, &Terminal::default())?;
         let label_file = file.filter(|_| matches!(format, Format::Coco | Format::LabelStudio));
@@ -162,7 +165,7 @@ impl Identify {
 fn describe(model: &Model, inputs: &[Input], runtime: &Runtime) -> Result<Job> {
     Ok(Job {
         model: model.checksum()?,
-        settings: format!("{PROGRAM} on {}", model.encoder.engine_on(runtime)),
+        settings: format!("{PROGRAM} on {}", model.engine_on(runtime)),
         files: inputs::fingerprint(inputs),
     })
 }

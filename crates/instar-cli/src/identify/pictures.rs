@@ -5,6 +5,7 @@ use std::path::{self, Component, Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use instar_core::{
     Progress,
+    detect::crop_of,
     record::{Findings, Outcome},
 };
 use instar_data::{FileNames, Mark, Photo, Pixels, Rect, draw_marks};
@@ -15,8 +16,6 @@ use super::{
     labels::{Labeller, Placed, yolo},
 };
 
-/// As `teach` grows the boxes of a labelled set.
-const CROP_MARGIN: f32 = 1.1;
 const DRAWING_QUALITY: u8 = 88;
 const TRAINING_QUALITY: u8 = 95;
 
@@ -96,7 +95,7 @@ impl<'a> Pictures<'a> {
         if let Some(folder) = &self.crops {
             for (number, insect) in (1..).zip(&insects) {
                 let name = format!("{}/{stem}-{number}.jpg", self.class_folders[insect.class]);
-                let region = insect.rect.grown(CROP_MARGIN);
+                let region = crop_of(insect.rect);
                 self.add(folder, &name, || source.crop(region))?;
             }
         }

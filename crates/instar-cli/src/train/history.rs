@@ -18,7 +18,7 @@ const PANELS: [(&str, &[Curve]); 2] = [
             ("validation", VALIDATION, |epoch| epoch.val_loss),
         ],
     ),
-    ("Accuracy, %", &[("validation", VALIDATION, |epoch| Some(100.0 * epoch.val_accuracy?))]),
+    ("Score, %", &[("validation", VALIDATION, |epoch| Some(100.0 * epoch.val_score?))]),
 ];
 
 pub fn write_table(epochs: &[Epoch], out: &mut dyn Write) -> Result<()> {

@@ -5,11 +5,12 @@ mod history;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Args, builder::PossibleValuesParser};
 use instar_core::{
     files::write_atomically,
-    train::{RECIPES, Recipe, TrainOptions, train},
+    train::{RECIPES, Recipe, Task, TrainOptions, train},
 };
+use instar_nets::Scale;
 
 use crate::{
     Libtorch,
@@ -24,11 +25,11 @@ use crate::{
 pub struct Train {
     #[command(flatten)]
     learning: Learning,
-    /// finetune, li-net-paper, transformer-paper, or a TOML file
+    /// finetune, li-net-paper, transformer-paper, detector, detector-paper, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = RECIPES[0].0)]
     recipe: PathBuf,
-    /// The pretrained network to start from [default: the recipe's]
-    #[arg(long, value_name = "NAME", value_parser = backbone_names())]
+    /// The network [default: the recipe's]
+    #[arg(long, value_name = "NAME", value_parser = networks())]
     backbone: Option<String>,
     /// How many passes over the photos [default: the recipe's]
     #[arg(long, value_name = "N")]
@@ -36,6 +37,10 @@ pub struct Train {
     /// Change any setting of the recipe
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
     set: Vec<(String, String)>,
+}
+
+fn networks() -> PossibleValuesParser {
+    PossibleValuesParser::new(backbone_names().chain(Scale::ALL.map(|(name, _)| name)))
 }
 
 fn setting(text: &str) -> Result<(String, String)> {
@@ -51,29 +56,36 @@ impl Train {
         let recipe = Recipe::load(&recipe, &changes)?;
         let [checkpoint, table, plot] = ["checkpoint", "history.csv", "history.svg"]
             .map(|ending| learning.out.with_added_extension(ending));
-        claim_output(&learning.out, learning.overwrite, [])?;
-        let existing = claim_output(&table, learning.overwrite, []).and(claim_output(
-            &plot,
-            learning.overwrite,
-            [],
-        ))?;
+        let existing = learning.claim()?;
+        for path in [&table, &plot] {
+            claim_output(path, learning.overwrite, [])?;
+        }
+        let detector = match recipe.task {
+            Task::Classify(_) => learning.detector()?,
+            Task::Detect(_) => None,
+        };
         let (weights, seed, note) =
             (learning.weights.clone(), learning.seed, learning.note.clone());
-        let options =
-            TrainOptions { recipe, weights, seed, note, checkpoint, other_checkpoint: existing };
+        let options = TrainOptions {
+            recipe,
+            weights,
+            detector,
+            seed,
+            note,
+            checkpoint,
+            other_checkpoint: existing,
+        };
 
-        let mut epochs = Vec::new();
-        let finish = learning.run(|sets| {
+        let (model, finish) = learning.run(existing, |sets| {
             let runtime = machine.start()?;
             train(sets, &options, &runtime, |job| {
-                let trained = libtorch.train(job, machine.device, machine.precision(), &runtime)?;
-                epochs.clone_from(&trained.history);
-                Ok(trained)
+                libtorch.train(job, machine.device, machine.precision(), &runtime)
             })
         })?;
         std::fs::remove_file(&options.checkpoint)?;
-        write_atomically(&table, existing, |out| history::write_table(&epochs, out))?;
-        write_atomically(&plot, existing, |out| history::write_plot(&epochs, out))?;
+        let epochs = &model.card().training.as_ref().expect("it has just been trained").history;
+        write_atomically(&table, existing, |out| history::write_table(epochs, out))?;
+        write_atomically(&plot, existing, |out| history::write_plot(epochs, out))?;
         Ok(finish)
     }
 }

@@ -8,12 +8,12 @@ use std::{
     fs::{self, File},
     io::{self, BufReader, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
-    sync::{Mutex, OnceLock},
+    sync::{Arc, Mutex, Once},
 };
 
 use anyhow::{Context, Result};
 
-use crate::reading::short_hash;
+use crate::{Progress, reading::short_hash};
 
 const WORD: usize = size_of::<u64>();
 
@@ -22,11 +22,12 @@ pub struct FeatureCache {
     file: Mutex<File>,
     entry_length: usize,
     offsets: HashMap<u64, u64>,
-    write_error: OnceLock<io::Error>,
+    progress: Arc<dyn Progress>,
+    warned: Once,
 }
 
 impl FeatureCache {
-    pub fn open(path: &Path, width: usize) -> Result<Self> {
+    pub fn open(path: &Path, width: usize, progress: Arc<dyn Progress>) -> Result<Self> {
         let file = fs::create_dir_all(path.parent().expect("the cache is in a folder"))
             .and_then(|()| {
                 File::options().read(true).write(true).create(true).truncate(false).open(path)
@@ -44,7 +45,7 @@ impl FeatureCache {
             reader.seek_relative((entry_length - WORD) as i64)?;
         }
         let (path, file) = (path.to_owned(), Mutex::new(file));
-        Ok(Self { path, file, entry_length, offsets, write_error: OnceLock::new() })
+        Ok(Self { path, file, entry_length, offsets, progress, warned: Once::new() })
     }
 
     pub fn get(&self, key: u64) -> Option<Vec<f32>> {
@@ -59,13 +60,16 @@ impl FeatureCache {
             .then(|| body[WORD..].as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)).collect())
     }
 
-    /// A failure is kept for [`Self::close`], so that it is reported once.
+    /// A failure costs only time, so it earns one warning.
     pub fn put(&self, key: u64, features: &[f32]) {
         let mut entry = key.to_le_bytes().to_vec();
         entry.extend(features.iter().flat_map(|value| value.to_le_bytes()));
         entry.extend(short_hash(&entry).to_le_bytes());
         if let Err(error) = self.append(&entry) {
-            let _ = self.write_error.set(error);
+            let path = self.path.display();
+            self.warned.call_once(|| {
+                self.progress.warn(&format!("not cached: cannot write {path}: {error}"))
+            });
         }
     }
 
@@ -79,11 +83,6 @@ impl FeatureCache {
         });
         file.unlock().and(written)
     }
-
-    pub fn close(self) -> Result<()> {
-        let outcome = self.write_error.into_inner().map_or(Ok(()), Err);
-        outcome.with_context(|| format!("cannot write {}", self.path.display()))
-    }
 }
 
 #[cfg(test)]
@@ -94,15 +93,15 @@ mod tests {
     fn a_torn_or_damaged_entry_is_lost_alone() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("features");
-        let cache = FeatureCache::open(&path, 2).unwrap();
+        let open = || FeatureCache::open(&path, 2, Arc::new(crate::Silent)).unwrap();
+        let cache = open();
         (1..=3).for_each(|key| cache.put(key, &[key as f32, 0.5]));
-        cache.close().unwrap();
         let mut bytes = fs::read(&path).unwrap();
         bytes[WORD] ^= 1;
         fs::write(&path, &bytes[..bytes.len() - 5]).unwrap();
 
-        FeatureCache::open(&path, 2).unwrap().put(4, &[4.0, 0.5]);
-        let cache = FeatureCache::open(&path, 2).unwrap();
+        open().put(4, &[4.0, 0.5]);
+        let cache = open();
         let found: Vec<_> = (1..=4).map(|key| cache.get(key)).collect();
         assert_eq!(found, [None, Some(vec![2.0, 0.5]), None, Some(vec![4.0, 0.5])]);
     }

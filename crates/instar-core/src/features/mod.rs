@@ -1,47 +1,97 @@
-//! The features of many photos, computed once and kept between runs.
+//! What networks make of many photos, computed once and kept between runs.
 
 mod cache;
 
 use anyhow::Result;
 use cache::FeatureCache;
+use instar_data::{Rect, Viewer};
 
 use crate::{
-    Runtime,
-    encoder::LoadedEncoder,
-    reading::{Opened, Readings, Request, read_all, short_hash},
+    Fingerprint, Runtime, Views, detect::Finder, encoder::LoadedEncoder, reading::short_hash,
 };
 
-/// The features of every region that is asked for.
-pub fn encode_all(
-    stage: &str,
-    requests: &[Request],
-    encoder: &LoadedEncoder,
-    runtime: &Runtime,
-) -> Result<Readings<Vec<f32>>> {
-    let path = runtime.cache.join("features").join(&encoder.key);
-    let cache = runtime.unless_cache_fails(FeatureCache::open(&path, encoder.width));
-    let readings =
-        read_all(stage, requests, runtime, |opened| encode(opened, encoder, cache.as_ref()))?;
-    runtime.unless_cache_fails(cache.map_or(Ok(()), FeatureCache::close));
-    Ok(readings)
+/// An encoder that remembers its features.
+pub struct Features {
+    encoder: LoadedEncoder,
+    cache: Option<FeatureCache>,
 }
 
-fn encode(
-    opened: &Opened,
-    encoder: &LoadedEncoder,
+/// A detector that remembers the main subject of each photo.
+pub struct Subjects {
+    finder: Finder,
+    cache: Option<FeatureCache>,
+}
+
+impl Features {
+    pub fn new(encoder: LoadedEncoder, runtime: &Runtime) -> Self {
+        Self { cache: open(&encoder.key, encoder.width, runtime), encoder }
+    }
+
+    /// The features of each region of a photo.
+    pub fn of(
+        &self,
+        viewer: &mut Viewer,
+        photo: Fingerprint,
+        regions: &[Rect],
+    ) -> Result<Vec<Vec<f32>>> {
+        // The regions together decide the scale of decoding, so all are part of each one's key.
+        let request = blake3::hash(format!("{photo} {regions:?}").as_bytes());
+        let keys =
+            (0..regions.len()).map(|index| short_hash(format!("{request} {index}").as_bytes()));
+        remembered(self.cache.as_ref(), keys.collect(), || {
+            self.encoder.views(viewer, regions)?.map(|view| self.encoder.encode(&view)).collect()
+        })
+    }
+}
+
+impl Subjects {
+    pub fn new(finder: Finder, runtime: &Runtime) -> Result<Self> {
+        let detector = &finder.detector;
+        let identity = format!("{} {}", finder.identity, detector.threshold);
+        let key = runtime.key(
+            &detector.yolo.graph(detector.size, detector.size)?,
+            &identity,
+            &detector.int8,
+        );
+        Ok(Self { cache: open(&key, 8, runtime), finder })
+    }
+
+    /// The crop and the whole photo, as far as naming its main subject would use them.
+    pub fn of(&self, viewer: &mut Viewer, photo: Fingerprint) -> Result<Views<Rect>> {
+        let sides = remembered(self.cache.as_ref(), vec![photo], || {
+            let found = self.finder.find(viewer)?;
+            let insects =
+                found.iter().filter(|found| found.score >= self.finder.detector.threshold);
+            let insects: Vec<_> = insects.map(|found| found.rect).collect();
+            let views = Views::of_subject(&insects, viewer.photo.whole());
+            // A view that is not there is kept as a box with no area.
+            Ok(vec![
+                [views.crop, views.whole].map(|view| view.map_or([0.0; 4], Into::into)).concat(),
+            ])
+        })?;
+        let view = |place: usize| {
+            Some(Rect::from(sides[0].as_chunks().0[place])).filter(|view| view.area() > 0.0)
+        };
+        Ok(Views { crop: view(0), whole: view(1) })
+    }
+}
+
+fn open(key: &str, width: usize, runtime: &Runtime) -> Option<FeatureCache> {
+    let path = runtime.cache.join("features").join(key);
+    runtime.unless_cache_fails(FeatureCache::open(&path, width, runtime.progress.clone()))
+}
+
+fn remembered(
     cache: Option<&FeatureCache>,
+    keys: Vec<u64>,
+    compute: impl FnOnce() -> Result<Vec<Vec<f32>>>,
 ) -> Result<Vec<Vec<f32>>> {
-    let Opened { photo, fingerprint, regions, .. } = opened;
-    // The regions together decide the scale of decoding, so all are part of each one's key.
-    let request = blake3::hash(format!("{fingerprint} {regions:?}").as_bytes());
-    let keys = (0..regions.len()).map(|index| short_hash(format!("{request} {index}").as_bytes()));
-    if let Some(features) = keys.clone().map(|key| cache?.get(key)).collect() {
-        return Ok(features);
+    if let Some(kept) = keys.iter().map(|&key| cache?.get(key)).collect() {
+        return Ok(kept);
     }
-    let views = encoder.views(photo, regions)?;
-    let features: Vec<_> = views.iter().map(|view| encoder.encode(view)).collect::<Result<_>>()?;
+    let computed = compute()?;
     if let Some(cache) = cache {
-        keys.zip(&features).for_each(|(key, features)| cache.put(key, features));
+        keys.into_iter().zip(&computed).for_each(|(key, values)| cache.put(key, values));
     }
-    Ok(features)
+    Ok(computed)
 }

@@ -195,6 +195,12 @@ mod tests {
     use super::*;
     use crate::Silent;
 
+    impl KernelHead {
+        fn probabilities(&self, features: &[f32]) -> Vec<f32> {
+            crate::head::softmax(&self.outputs(features), self.parts.settings.sharpness)
+        }
+    }
+
     /// Each class lies around two opposite points, like larva and adult: no line separates them.
     fn clusters(count: usize, seed: u64) -> Vec<Example> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);

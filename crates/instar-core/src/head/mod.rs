@@ -30,11 +30,26 @@ pub enum Head {
 }
 
 impl Head {
-    /// The probability of each class.
-    pub fn probabilities(&self, encoded: &[f32]) -> Vec<f32> {
+    /// A raw score for each class.
+    pub fn outputs(&self, encoded: &[f32]) -> Vec<f32> {
         match self {
-            Self::Kernel(head) => head.probabilities(encoded),
-            Self::Softmax { sharpness } => softmax(encoded, *sharpness),
+            Self::Kernel(head) => head.outputs(encoded),
+            Self::Softmax { .. } => encoded.into(),
+        }
+    }
+
+    /// The probability of each class, from [`Self::outputs`].
+    pub fn softmax(&self, outputs: &[f32]) -> Vec<f32> {
+        match self {
+            Self::Kernel(head) => softmax(outputs, head.parts.settings.sharpness),
+            Self::Softmax { sharpness } => softmax(outputs, *sharpness),
+        }
+    }
+
+    pub(crate) fn set_sharpness(&mut self, to: f32) {
+        match self {
+            Self::Kernel(head) => head.parts.settings.sharpness = to,
+            Self::Softmax { sharpness } => *sharpness = to,
         }
     }
 }
@@ -97,14 +112,13 @@ impl KernelHead {
         &self.parts
     }
 
-    /// The probability of each class.
-    pub fn probabilities(&self, features: &[f32]) -> Vec<f32> {
+    fn outputs(&self, features: &[f32]) -> Vec<f32> {
         let HeadParts { settings, whitening, coefficients, .. } = &self.parts;
         // One photo on one thread: the order of the sums, and so the answer, never varies.
         let photo = whitening.apply(&Tensor::new(&[1, features.len()], features.into()), Par::Seq);
         let likeness = kernel(matrix(&photo), matrix(&self.whitened), settings.gamma, Par::Seq);
         let outputs = product(likeness.as_ref(), matrix(coefficients), Par::Seq);
-        softmax(tensor(outputs.as_ref()).values(), settings.sharpness)
+        tensor(outputs.as_ref()).values().into()
     }
 }
 

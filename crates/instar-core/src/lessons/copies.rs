@@ -10,8 +10,8 @@ use instar_nets::checkpoint::Backbone;
 
 use crate::{
     Encoder, Failure, Runtime,
-    features::encode_all,
-    reading::{Request, readable},
+    features::Features,
+    reading::{read_all, readable},
 };
 
 /// Always the same backbone, so that every model taught from a set gets the same split.
@@ -42,12 +42,14 @@ pub fn split_keeping_together(
     let encoder = Encoder::new(Backbone::named(BACKBONE)?, SIZE, None, runtime)
         .and_then(|encoder| encoder.quantised(runtime)?.load(runtime))
         .context("cannot look for copies, which splitting the set needs")?;
-    let requests: Vec<_> =
-        photos.iter().map(|photo| Request { path: &photo.path, regions: vec![None] }).collect();
-    let readings = encode_all("looking for copies", &requests, &encoder, runtime)?;
+    let encoder = Features::new(encoder, runtime);
+    let readings =
+        read_all("looking for copies", &Vec::from_iter(&*photos), runtime, |_, opened| {
+            encoder.of(&mut opened.photo.viewer(), opened.fingerprint, &[opened.photo.whole()])
+        })?;
     let mut features = Vec::new();
     for (photo, reading) in readable(std::mem::take(photos), readings, failures) {
-        features.extend(&reading.regions[0][..CLASS_TOKEN]);
+        features.extend(&reading.value[0][..CLASS_TOKEN]);
         photos.push(photo);
     }
     let features = MatRef::from_row_major_slice(&features, photos.len(), CLASS_TOKEN);

@@ -1,36 +1,27 @@
 //! From labelled sets to what a model is fitted and tuned on.
 
 mod copies;
+mod naming;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
-use instar_data::{Label, LabelledPhoto, LabelledSet, Rect, Split};
+use anyhow::Result;
+use instar_data::{LabelledPhoto, LabelledSet, Split};
+pub use naming::{Lesson, Lessons};
 
 use crate::{
-    Card, Class, Encoder, Failure, Fingerprint, Head, Model, Runtime, Source,
-    reading::{Readings, Request, readable},
+    Card, Class, Detector, Failure, Fingerprint, Model, Namer, Runtime, Source,
+    reading::{Opened, read_all, readable},
 };
 
-/// A box's sides grow by this factor before it is cut out, as in L&I-Net.
-const CROP_MARGIN: f32 = 1.1;
-
-/// When the boxes of a photo are learned from, in place of the whole of it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Crops {
-    Always,
-    /// Only in a training photo that no one class describes.
-    WhereClassesMix,
-}
-
-/// Photos or crops, as whatever `T` they were read into, each with its class.
-pub struct Lessons<T> {
-    pub train: Vec<(T, usize)>,
-    pub val: Vec<(T, usize)>,
+/// Named sets, joined and split.
+pub struct Material {
+    set: LabelledSet,
     pub origin: Origin,
 }
 
 /// What a model keeps of its lessons.
+#[derive(Default)]
 pub struct Origin {
     /// The classes that have training photos.
     pub classes: Vec<Class>,
@@ -50,14 +41,16 @@ pub struct Taught {
     pub failures: Vec<Failure>,
 }
 
-impl<T> Lessons<T> {
-    /// Joins named sets, splits what has no split, and reads the `train` and `val` photos.
+/// The `train` and the `val` photos, each with what was made of it.
+pub type Parts<T> = [Vec<(LabelledPhoto, T)>; 2];
+
+impl Material {
+    /// Joins the sets, leaves out photos that teach nothing, and splits what has no split.
     pub fn new(
-        mut sets: Vec<(String, LabelledSet)>,
+        sets: Vec<(String, LabelledSet)>,
+        (is_useful, the_rest): (fn(&LabelledPhoto) -> bool, &str),
         seed: u64,
-        crops: Crops,
         runtime: &Runtime,
-        read: impl FnOnce(&[Request]) -> Result<Readings<T>>,
     ) -> Result<Self> {
         let source = |(name, set): &(String, LabelledSet)| Source {
             name: name.clone(),
@@ -65,129 +58,98 @@ impl<T> Lessons<T> {
             photos: set.photos.len(),
         };
         let sources = sets.iter().map(source).collect();
-        let mut failures: Vec<_> = sets.iter().flat_map(|(_, set)| Failure::in_set(set)).collect();
-        // Whoever read the sets has reported their own problems; only those of joining them are new.
-        sets.iter_mut().for_each(|(_, set)| set.problems.clear());
-        let mut set = LabelledSet::merge(sets.into_iter().map(|(_, set)| set).collect());
-        set.problems.iter().for_each(|problem| runtime.progress.warn(&problem.to_string()));
+        let (mut set, mut failures) = joined(sets, runtime);
         copies::split_keeping_together(&mut set.photos, seed, runtime, &mut failures)?;
-        let (test, photos): (Vec<_>, Vec<_>) =
-            set.photos.iter().partition(|photo| photo.split == Some(Split::Test));
-        let (photos, empty): (Vec<_>, Vec<_>) =
-            photos.into_iter().partition(|photo| photo.label.main_class().is_some());
-        if !empty.is_empty() {
-            runtime
-                .progress
-                .note(&format!("photos with no insect, which teach no class: {}", empty.len()));
+        let test_photos =
+            set.photos.extract_if(.., |photo| photo.split == Some(Split::Test)).count();
+        let useless = set.photos.extract_if(.., |photo| !is_useful(photo)).count();
+        if useless > 0 {
+            runtime.progress.note(&format!("{the_rest}: {useless}"));
         }
+        Ok(Self { set, origin: Origin { sources, test_photos, failures, ..Origin::default() } })
+    }
 
-        let regions = |photo| crops.subjects(photo).into_iter().map(|(region, _)| region).collect();
-        let requests: Vec<_> = photos
-            .iter()
-            .map(|photo| Request { path: &photo.path, regions: regions(photo) })
-            .collect();
-        let photos = readable(photos, read(&requests)?, &mut failures);
+    /// Reads the photos. They come in a random order that their bytes alone decide.
+    pub fn read<T: Send>(
+        &mut self,
+        stage: &str,
+        runtime: &Runtime,
+        read: impl Fn(&LabelledPhoto, &Opened) -> Result<T> + Sync,
+    ) -> Result<Parts<T>> {
+        let photos = std::mem::take(&mut self.set.photos);
+        let readings = read_all(stage, &Vec::from_iter(&photos), runtime, read)?;
+        let photos = readable(photos, readings, &mut self.origin.failures);
+        let warn = |message: String| runtime.progress.warn(&message);
         for [(first, a), (second, b)] in photos.array_windows() {
             if a.fingerprint == b.fingerprint
                 && first.label.main_class() != second.label.main_class()
             {
                 let (first, second) = (first.path.display(), second.path.display());
-                runtime
-                    .progress
-                    .warn(&format!("{first} and {second} are one photo under two classes"));
+                warn(format!("{first} and {second} are one photo under two classes"));
             }
         }
-        let (train, val): (Vec<_>, Vec<_>) =
+        let (train, mut val): (Vec<_>, Vec<_>) =
             photos.into_iter().partition(|(photo, _)| photo.split == Some(Split::Train));
-
-        let classes = taught_classes(&set, train.iter().map(|(photo, _)| *photo), runtime)?;
-        let mut seen: BTreeMap<_, _> =
-            train.iter().map(|(_, read)| (read.fingerprint, Split::Train)).collect();
-        let (leaked, val): (Vec<_>, Vec<_>) =
-            val.into_iter().partition(|(_, read)| seen.contains_key(&read.fingerprint));
+        let seen = &mut self.origin.seen;
+        seen.extend(train.iter().map(|(_, read)| (read.fingerprint, Split::Train)));
+        let leaked = val.extract_if(.., |(_, read)| seen.contains_key(&read.fingerprint)).count();
         seen.extend(val.iter().map(|(_, read)| (read.fingerprint, Split::Val)));
-        if !leaked.is_empty() {
-            runtime.progress.warn(&format!(
-                "validation photos left out for also being training photos: {}",
-                leaked.len()
-            ));
+        if leaked > 0 {
+            warn(format!("validation photos left out for also being training photos: {leaked}"));
         }
-
-        let numbers: BTreeMap<usize, usize> = classes.keys().copied().zip(0..).collect();
-        let [train, val] = [train, val].map(|photos| {
-            let subjects = photos
-                .into_iter()
-                .flat_map(|(photo, read)| read.regions.into_iter().zip(crops.subjects(photo)));
-            subjects
-                .filter_map(|(read, (_, class))| Some((read, *numbers.get(&class)?)))
-                .collect::<Vec<_>>()
-        });
         if val.is_empty() {
-            runtime
-                .progress
-                .warn("there are no validation photos, so the scores are not calibrated");
+            warn("there are no validation photos, so the scores are not calibrated".into());
         }
-        let classes = classes.into_values().collect();
-        Ok(Self {
-            train,
-            val,
-            origin: Origin { classes, seen, sources, test_photos: test.len(), failures },
-        })
+        Ok([train, val]
+            .map(|part| part.into_iter().map(|(photo, read)| (photo, read.value)).collect()))
     }
+
+    /// Makes the model's classes those that these photos show, and gives each one's number there.
+    pub fn number_classes<'a>(
+        &mut self,
+        train: impl Iterator<Item = &'a LabelledPhoto>,
+        runtime: &Runtime,
+    ) -> Vec<Option<usize>> {
+        let mut counts = vec![0; self.set.classes.len()];
+        for class in train.flat_map(|photo| photo.label.classes().collect::<BTreeSet<_>>()) {
+            counts[class] += 1;
+        }
+        let (mut numbers, mut untaught, classes) =
+            (Vec::new(), Vec::new(), &mut self.origin.classes);
+        for (label, photos) in self.set.classes.iter().zip(counts) {
+            numbers.push((photos > 0).then_some(classes.len()));
+            match photos {
+                0 => untaught.push(label.as_str()),
+                _ => classes.push(Class { label: label.clone(), photos }),
+            }
+        }
+        if !untaught.is_empty() && !classes.is_empty() {
+            let untaught = untaught.join(", ");
+            runtime.progress.warn(&format!("left out for lack of training photos: {untaught}"));
+        }
+        numbers
+    }
+}
+
+/// The sets as one, and the photos that were found to be damaged when their labels were read.
+pub fn joined(sets: Vec<(String, LabelledSet)>, runtime: &Runtime) -> (LabelledSet, Vec<Failure>) {
+    let failures = sets.iter().flat_map(|(_, set)| Failure::in_set(set)).collect();
+    // Whoever read the sets has reported their own problems; only those of joining them are new.
+    let sets = sets.into_iter().map(|(_, set)| LabelledSet { problems: Vec::new(), ..set });
+    let set = LabelledSet::merge(sets.collect());
+    set.problems.iter().for_each(|problem| runtime.progress.warn(&problem.to_string()));
+    (set, failures)
 }
 
 impl Origin {
-    /// The model, whose card gains the sources.
-    pub fn taught(self, encoder: Encoder, head: Head, card: Card) -> Taught {
-        let Self { classes, seen, sources, test_photos, failures } = self;
-        Taught {
-            model: Model { classes, encoder, head, card: Card { sources, ..card }, seen },
-            test_photos,
-            failures,
-        }
+    /// A card that names the sets.
+    pub fn card(&self, licence: &str, engine: &str, note: &Option<String>) -> Card {
+        Card { sources: self.sources.clone(), note: note.clone(), ..Card::new(licence, engine) }
     }
-}
 
-impl Crops {
-    /// The regions of a photo to learn from (`None` is all of it), each with its class.
-    fn subjects(self, photo: &LabelledPhoto) -> Vec<(Option<Rect>, usize)> {
-        let main_class = photo.label.main_class();
-        let classes_mix = photo.split == Some(Split::Train)
-            && photo.label.classes().any(|class| Some(class) != main_class);
-        match &photo.label {
-            Label::Boxes(boxes) if self == Self::Always || classes_mix => boxes
-                .iter()
-                .map(|insect| (Some(insect.rect.grown(CROP_MARGIN)), insect.class))
-                .collect(),
-            _ => Vec::from_iter(main_class.map(|class| (None, class))),
-        }
+    /// The model of these parts.
+    pub fn taught(self, namer: Option<Namer>, detector: Option<Detector>) -> Taught {
+        let Self { classes, seen, test_photos, failures, .. } = self;
+        Taught { model: Model { classes, namer, detector, seen }, test_photos, failures }
     }
-}
-
-/// The classes that training photos show, by their number in the set.
-fn taught_classes<'a>(
-    set: &LabelledSet,
-    photos: impl Iterator<Item = &'a LabelledPhoto>,
-    runtime: &Runtime,
-) -> Result<BTreeMap<usize, Class>> {
-    let mut classes = BTreeMap::new();
-    for class in photos.flat_map(|photo| photo.label.classes().collect::<BTreeSet<_>>()) {
-        classes
-            .entry(class)
-            .or_insert_with(|| Class { label: set.classes[class].clone(), photos: 0 })
-            .photos += 1;
-    }
-    ensure!(
-        classes.len() >= 2,
-        "a model needs training photos of at least two classes, and there are photos of {}",
-        classes.values().next().map_or("none".into(), |class| format!("only \"{}\"", class.label))
-    );
-    let untaught = set.classes.iter().enumerate().filter(|(class, _)| !classes.contains_key(class));
-    let untaught: Vec<&str> = untaught.map(|(_, label)| label.as_str()).collect();
-    if !untaught.is_empty() {
-        runtime
-            .progress
-            .warn(&format!("left out for lack of training photos: {}", untaught.join(", ")));
-    }
-    Ok(classes)
 }

@@ -1,6 +1,7 @@
 //! A taught model: everything that names insects, and the facts about how it was made.
 
 mod file;
+mod parts;
 mod tensor_file;
 
 use std::collections::BTreeMap;
@@ -9,23 +10,23 @@ use anyhow::{Context, Result};
 pub use file::FORMAT_VERSION;
 use instar_data::{Split, class_key};
 use serde::{Deserialize, Serialize};
-pub(crate) use tensor_file::TensorFile;
+pub(crate) use tensor_file::{TensorFile, hash};
 
-use instar_nets::checkpoint::Backbone;
+use crate::{
+    Detector, Fingerprint, Namer, Runtime,
+    evaluate::{Share, boxes::BoxScores},
+    train::Training,
+};
 
-use crate::{Encoder, Fingerprint, Head, WeightSource, evaluate::Share, train::Training};
-
-/// A backbone, a head and their classes.
+/// A detector, a namer or both, and their classes.
 #[derive(Clone, Debug)]
 pub struct Model {
-    /// The classes, in the order of the head's outputs.
+    /// The namer's classes or, without one, the detector's, in the order of its outputs.
     pub classes: Vec<Class>,
-    /// Turns a photo into features.
-    pub encoder: Encoder,
-    /// Turns features into probabilities.
-    pub head: Head,
-    /// Where it came from.
-    pub card: Card,
+    /// Finds insects. Without one, the whole photo is taken for an insect.
+    pub detector: Option<Detector>,
+    /// Names them.
+    pub namer: Option<Namer>,
     /// The photos that it was fitted (`Train`) and tuned (`Val`) on, so that it is not tested on them.
     pub seen: BTreeMap<Fingerprint, Split>,
 }
@@ -39,19 +40,21 @@ pub struct Class {
     pub photos: usize,
 }
 
-/// How a model was made.
+/// How a detector or a namer was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Card {
     /// The program and its version.
     pub made_by: String,
-    /// The engine that computed the features.
+    /// The engine that it learned on.
     pub engine: String,
-    /// The terms of the backbone's weights.
-    pub backbone_licence: String,
+    /// The terms of the weights that it started from.
+    pub licence: String,
     /// The labelled sets.
     pub sources: Vec<Source>,
     /// Accuracy on the validation photos. They chose the settings, so it is a little flattering.
     pub validation: Option<Share>,
+    /// The same for a detector.
+    pub box_validation: Option<BoxScores>,
     /// What its maker wants users to know, such as terms of use.
     pub note: Option<String>,
     /// Present if the network itself was trained.
@@ -60,15 +63,13 @@ pub struct Card {
 }
 
 impl Card {
-    /// The card of a model that this program is making from a pretrained encoder.
-    pub(crate) fn new(pretrained: &Encoder, engine: String) -> Self {
-        let published = Backbone::named(&pretrained.name)
-            .ok()
-            .filter(|_| matches!(pretrained.weights, WeightSource::Hub(_)));
+    /// The card of something that this program is making.
+    pub(crate) fn new(licence: &str, engine: &str) -> Self {
         Self {
             made_by: concat!("instar ", env!("CARGO_PKG_VERSION")).into(),
-            engine,
-            backbone_licence: published.map_or("not known", |backbone| &backbone.licence).into(),
+            engine: engine.into(),
+            licence: licence.into(),
+            box_validation: None,
             sources: Vec::new(),
             validation: None,
             note: None,
@@ -93,6 +94,19 @@ impl Model {
     pub fn starter() -> Result<Self> {
         Self::from_bytes(include_bytes!("../../../../models/starter.safetensors"))
             .context("cannot read the starter model")
+    }
+
+    /// The card of the part that gives it its classes.
+    pub fn card(&self) -> &Card {
+        let detectors = self.detector.as_ref().map(|detector| &detector.card);
+        self.namer.as_ref().map(|namer| &namer.card).or(detectors).expect("a model has a part")
+    }
+
+    /// The engine and number format that `runtime` gives it.
+    pub fn engine_on(&self, runtime: &Runtime) -> String {
+        let namers = self.namer.iter().map(|namer| &namer.encoder.int8);
+        let ranges = namers.chain(self.detector.iter().map(|detector| &detector.int8));
+        runtime.engine_for(ranges.max_by_key(|ranges| ranges.len()).expect("a model has a part"))
     }
 
     /// The class with this label or, failing that, one that differs only in case or spacing.

@@ -47,6 +47,13 @@ impl TensorFile {
     }
 }
 
+/// A hash of these tensors' names and numbers.
+pub fn hash(tensors: &Weights) -> String {
+    let mut file = TensorFile::default();
+    file.add_all("", tensors, Storage::Full);
+    file.checksum("")
+}
+
 /// The BLAKE3 hash of a header, then each tensor's name and bytes in order of name.
 pub fn checksum<'a>(header: &str, tensors: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
     let mut tensors: Vec<_> = tensors.collect();

@@ -1,23 +1,20 @@
 //! Training a whole network, apart from the gradients: a trainer on libtorch is handed a [`Job`].
 
+mod classifier;
+mod detector;
 mod recipe;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use instar_data::{LabelledSet, Rect};
-use instar_nets::{Classifier, Graph, Weights, checkpoint::Backbone};
-pub use recipe::{Method, RECIPES, Recipe};
+pub use classifier::Subject;
+pub use detector::BoxedPhoto;
+use instar_data::LabelledSet;
+use instar_nets::{Graph, Weights};
+pub use recipe::{Classifying, Detecting, Method, RECIPES, Recipe, Start, Task};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Card, Encoder, Head, Runtime, Taught, WeightSource,
-    evaluate::{Share, likeliest},
-    files::Existing,
-    head::sharpness,
-    lessons::{Crops, Lessons},
-    reading::read_all,
-};
+use crate::{Detector, Lesson, Runtime, Taught, files::Existing, lessons::Origin};
 
 /// How to train.
 pub struct TrainOptions {
@@ -25,6 +22,8 @@ pub struct TrainOptions {
     pub recipe: Recipe,
     /// A checkpoint to start from in place of the backbone's published one.
     pub weights: Option<PathBuf>,
+    /// For a classifier: crops photos that have no boxes, and goes into the model.
+    pub detector: Option<Detector>,
     /// Seeds the split, new weights, the order of photos and their augmentation.
     pub seed: u64,
     /// Kept in the model's card.
@@ -35,35 +34,33 @@ pub struct TrainOptions {
     pub other_checkpoint: Existing,
 }
 
-/// A photo or a crop of one.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub struct Subject {
-    pub path: PathBuf,
-    pub region: Rect,
-}
-
 /// What a trainer is asked to do.
 pub struct Job<'a> {
-    /// From pixels to logits and each centre's logit; its parameters are not bound.
+    /// The network; its parameters are not bound.
     pub graph: Graph,
     /// Every parameter's first value.
     pub start: Weights,
-    /// What to fit, with classes.
-    pub train: &'a [(Subject, usize)],
-    /// What to choose the best epoch on, with classes.
-    pub val: &'a [(Subject, usize)],
+    /// What it learns from.
+    pub course: Course<'a>,
     /// How.
     pub options: &'a TrainOptions,
     /// The same for two jobs only if one may go on from the other's checkpoint.
     pub identity: String,
 }
 
+/// What to fit (`train`), what to choose the best epoch on (`val`), and the task's settings.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Course<'a> {
+    Classify { settings: &'a Classifying, train: &'a [Lesson<Subject>], val: &'a [Lesson<Subject>] },
+    Detect { settings: &'a Detecting, train: &'a [BoxedPhoto], val: &'a [BoxedPhoto] },
+}
+
 /// What a trainer gives back.
 pub struct Trained {
     /// The weights of the best epoch.
     pub weights: Weights,
-    /// With those weights, each validation photo's logits, `[classes, centres]`.
+    /// With those weights, a classifier's logits for each validation view, `[classes, centres]`.
     pub centre_logits: Vec<Vec<f32>>,
     /// Every epoch.
     pub history: Vec<Epoch>,
@@ -74,13 +71,13 @@ pub struct Trained {
 /// How a trained model was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Training {
-    /// The recipe, with every change.
-    pub recipe: Recipe,
+    /// The recipe, with every change. It is only a record, so that recipes may gain settings.
+    pub recipe: serde_json::Value,
     /// The seed.
     pub seed: u64,
     /// Every epoch.
     pub history: Vec<Epoch>,
-    /// For each class, how many of its validation photos each of its centres won.
+    /// For each class of a classifier, how many of its validation photos each of its centres won.
     pub centre_wins: Vec<Vec<usize>>,
 }
 
@@ -91,80 +88,40 @@ pub struct Epoch {
     pub epoch: usize,
     /// The mean training loss.
     pub loss: f64,
-    /// The plain cross-entropy of the validation photos.
+    /// A classifier's plain cross-entropy on the validation photos.
     pub val_loss: Option<f64>,
-    /// The share of them named right.
-    pub val_accuracy: Option<f64>,
+    /// The share of them named right or, for a detector, the mean of mAP50 and mAP50-95.
+    pub val_score: Option<f64>,
     /// Training photos a second, decoding and augmentation included.
     pub photos_a_second: f64,
 }
 
-/// Trains on named sets, on boxes' crops where they have boxes. `test` is not used.
+/// Trains on named sets. `test` is not used.
 pub fn train(
     sets: Vec<(String, LabelledSet)>,
     options: &TrainOptions,
     runtime: &Runtime,
     trainer: impl FnOnce(Job) -> Result<Trained>,
 ) -> Result<Taught> {
-    let TrainOptions { recipe, seed, .. } = options;
-    let backbone = Backbone::named(&recipe.backbone)?;
-    let published = Encoder::new(backbone, recipe.size, options.weights.as_deref(), runtime)?;
-    let pretrained = published.weights(runtime)?;
-    let Lessons { train, val, origin } =
-        Lessons::new(sets, *seed, Crops::Always, runtime, |requests| {
-            read_all("checking photos", requests, runtime, |opened| {
-                opened.photo.decode(0.0)?;
-                Ok(opened
-                    .regions
-                    .iter()
-                    .map(|&region| Subject { path: opened.path.into(), region })
-                    .collect())
-            })
-        })?;
-
-    let mut network = recipe.network()?;
-    network.classifier =
-        Some(Classifier { classes: origin.classes.len(), centres: recipe.centres });
-    let graph = network.graph()?;
-    let start = instar_nets::with_new_layers(&graph, pretrained, *seed)?;
-    let labels: Vec<_> =
-        train.iter().chain(&val).map(|(subject, class)| (subject.region, class)).collect();
-    // Taking a batch in smaller parts is how a run goes on after memory ran out.
-    let essential = Recipe { micro_batch: None, ..recipe.clone() };
-    let identity = format!(
-        "{essential:?} {seed} {} {labels:?} {:?} {:?}",
-        published.weights_hash(),
-        origin.classes,
-        origin.seen
-    );
-    let identity = blake3::hash(identity.as_bytes()).to_string();
-    let trained = trainer(Job { graph, start, train: &train, val: &val, options, identity })?;
-
-    let mut centre_wins = vec![vec![0; recipe.centres]; origin.classes.len()];
-    let mut outputs = Vec::new();
-    for (logits, &(_, class)) in trained.centre_logits.iter().zip(&val) {
-        let by_class: Vec<&[f32]> = logits.chunks(recipe.centres).collect();
-        centre_wins[class][likeliest(by_class[class])[0]] += 1;
-        outputs.push((
-            by_class.iter().map(|centres| centres[likeliest(centres)[0]]).collect::<Vec<_>>(),
-            class,
-        ));
+    match &options.recipe.task {
+        Task::Classify(settings) => classifier::train(sets, options, settings, runtime, trainer),
+        Task::Detect(settings) => detector::train(sets, options, settings, runtime, trainer),
     }
-    let right = outputs.iter().filter(|(logits, class)| likeliest(logits)[0] == *class).count();
-    let card = Card {
-        validation: Share::new(right, val.len()),
-        note: options.note.clone(),
-        training: Some(Training {
-            recipe: recipe.clone(),
-            seed: *seed,
-            history: trained.history,
-            centre_wins,
-        }),
-        ..Card::new(&published, trained.engine)
-    };
-    let head =
-        Head::Softmax { sharpness: if val.is_empty() { 1.0 } else { sharpness::fit(&outputs).0 } };
-    let encoder =
-        Encoder { network, weights: WeightSource::Embedded(trained.weights), ..published };
-    Ok(origin.taught(encoder, head, card))
+}
+
+impl TrainOptions {
+    /// A hash of all that decides a run, given one of its first weights and its labels.
+    fn identity(&self, weights: &str, labels: impl std::fmt::Debug, origin: &Origin) -> String {
+        // Taking a batch in smaller parts is how a run goes on after memory ran out.
+        let essential = Recipe { micro_batch: 0, ..self.recipe.clone() };
+        let (seed, Origin { classes, seen, .. }) = (self.seed, origin);
+        let all = format!("{essential:?} {seed} {weights} {labels:?} {classes:?} {seen:?}");
+        blake3::hash(all.as_bytes()).to_string()
+    }
+
+    fn record(&self, history: Vec<Epoch>, centre_wins: Vec<Vec<usize>>) -> Result<Training> {
+        // By way of text, which spells a 32-bit 0.2 as it was typed.
+        let recipe = serde_json::from_str(&serde_json::to_string(&self.recipe)?)?;
+        Ok(Training { recipe, seed: self.seed, history, centre_wins })
+    }
 }

@@ -3,54 +3,99 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use instar_nets::{Architecture, Network, checkpoint::Backbone};
+use instar_data::{Augmentation, Staging, Tint};
+use instar_nets::{Architecture, Guide, Network, Normalisation, Scale, Yolo, checkpoint::Backbone};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
+use crate::Framing;
+
 /// The recipes that are built in. The first is the default.
-pub const RECIPES: [(&str, &str); 3] = [
+pub const RECIPES: [(&str, &str); 5] = [
     ("finetune", include_str!("../../recipes/finetune.toml")),
     ("li-net-paper", include_str!("../../recipes/li-net-paper.toml")),
     ("transformer-paper", include_str!("../../recipes/transformer-paper.toml")),
+    ("detector", include_str!("../../recipes/detector.toml")),
+    ("detector-paper", include_str!("../../recipes/detector-paper.toml")),
 ];
 
 /// How to train.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 #[allow(missing_docs)]
 pub struct Recipe {
     pub backbone: String,
     pub size: usize,
-    pub cbam: bool,
-    pub centres: usize,
 
     pub epochs: usize,
     pub patience: usize,
     pub batch: usize,
-    pub micro_batch: Option<usize>,
+    /// 0 is as many as fit.
+    pub micro_batch: usize,
     pub optimiser: Method,
     pub learning_rate: f64,
     pub final_learning_rate: f64,
     pub warmup_epochs: f64,
     pub weight_decay: f64,
     pub decay_everything: bool,
+    pub clip: f64,
     pub frozen: f64,
     pub first_layer_rate: f64,
+    pub averaging: f64,
+    pub balance: f64,
+
+    #[serde(flatten)]
+    pub task: Task,
+}
+
+/// What is trained, and the settings that only it has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Task {
+    Classify(Classifying),
+    Detect(Detecting),
+}
+
+/// The settings of a classifier.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Classifying {
+    pub cbam: bool,
+    pub centres: usize,
+    pub framing: Framing,
     pub head_rate: f64,
     pub probe: bool,
-    pub averaging: f64,
-
-    pub balance: f64,
     pub dropout: f64,
     pub label_smoothing: f64,
     pub mixup: f64,
+    #[serde(flatten)]
+    pub augmentation: Augmentation,
+}
 
-    pub flip: bool,
-    pub crop: f32,
-    pub rotation: f32,
-    pub brightness: f32,
-    pub contrast: f32,
-    pub saturation: f32,
+/// The settings of a detector.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Detecting {
+    pub start: Start,
+    pub species: bool,
+    pub guide: String,
+    pub guide_stride: usize,
+    pub guide_rate: f64,
+    pub plain_epochs: usize,
+    #[serde(flatten)]
+    pub staging: Staging,
+}
+
+/// The weights that a detector starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Start {
+    /// Random ones.
+    Scratch,
+    /// Those of the starter model's detector.
+    Starter,
+    /// Ultralytics', trained on COCO.
+    Coco,
 }
 
 /// An optimiser, with PyTorch's usual settings; SGD has a momentum of 0.9.
@@ -68,31 +113,14 @@ impl Recipe {
     pub fn load(name: &Path, changes: &[(String, String)]) -> Result<Self> {
         let read = || {
             let mut table = name.to_str().and_then(built_in).map_or_else(|| from_file(name), Ok)?;
-            for (key, value) in changes {
+            for (key, text) in changes {
                 // Words need no quotes on a command line.
-                table.insert(
-                    key.clone(),
-                    value.parse().unwrap_or_else(|_| Value::String(value.clone())),
-                );
+                change(&mut table, key, text.parse().unwrap_or_else(|_| text.as_str().into()))?;
             }
             let recipe: Self = table.try_into()?;
             recipe.check().map(|()| recipe)
         };
         read().with_context(|| format!("cannot use the recipe {}", name.display()))
-    }
-
-    /// The network, before it has a classifier.
-    pub fn network(&self) -> Result<Network> {
-        let mut network = Backbone::named(&self.backbone)?.network(self.size);
-        match &mut network.architecture {
-            Architecture::Resnet(resnet) => resnet.cbam = self.cbam,
-            _ => ensure!(
-                !self.cbam,
-                "CBAM is for ResNet and ResNeXt; for {}, set cbam=false",
-                self.backbone
-            ),
-        }
-        Ok(network)
     }
 
     /// The learning rate `done` epochs into the run: a linear rise, then half a cosine.
@@ -107,38 +135,125 @@ impl Recipe {
     }
 
     fn check(&self) -> Result<()> {
-        for (name, value, range) in [
-            ("centres", self.centres as f64, 1.0..=16.0),
-            ("epochs", self.epochs as f64, 1.0..=10_000.0),
-            ("batch", self.batch as f64, 2.0..=4096.0),
-            ("micro_batch", self.micro_batch.unwrap_or(2) as f64, 2.0..=4096.0),
-            ("learning_rate", self.learning_rate, 0.0..=f64::from(f32::MAX)),
-            ("final_learning_rate", self.final_learning_rate, 0.0..=1.0),
-            ("warmup_epochs", self.warmup_epochs, 0.0..=10_000.0),
-            ("weight_decay", self.weight_decay, 0.0..=10.0),
-            ("frozen", self.frozen, 0.0..=1.0),
-            ("first_layer_rate", self.first_layer_rate, 0.0..=1.0),
-            ("head_rate", self.head_rate, 0.0..=1000.0),
-            ("averaging", self.averaging, 0.0..=10_000.0),
-            ("balance", self.balance, 0.0..=1.0),
-            ("dropout", self.dropout, 0.0..=0.95),
-            ("label_smoothing", self.label_smoothing, 0.0..=0.5),
-            ("mixup", self.mixup, 0.0..=100.0),
-            ("crop", self.crop.into(), 0.01..=1.0),
-            ("rotation", self.rotation.into(), 0.0..=180.0),
-            ("brightness", self.brightness.into(), 0.0..=1.0),
-            ("contrast", self.contrast.into(), 0.0..=1.0),
-            ("saturation", self.saturation.into(), 0.0..=1.0),
-        ] {
-            ensure!(
-                range.contains(&value),
-                "{name} is {value}, but must be from {:?} to {:?}",
-                range.start(),
-                range.end()
-            );
-        }
-        self.network()?.graph().map(drop)
+        within(&[
+            ("epochs", self.epochs as f64, 1.0, 10_000.0),
+            ("batch", self.batch as f64, 2.0, 4096.0),
+            ("micro_batch", self.micro_batch as f64, 0.0, 4096.0),
+            ("learning_rate", self.learning_rate, 0.0, f32::MAX.into()),
+            ("final_learning_rate", self.final_learning_rate, 0.0, 1.0),
+            ("warmup_epochs", self.warmup_epochs, 0.0, 10_000.0),
+            ("weight_decay", self.weight_decay, 0.0, 10.0),
+            ("clip", self.clip, 0.0, 1e6),
+            ("frozen", self.frozen, 0.0, 1.0),
+            ("first_layer_rate", self.first_layer_rate, 0.0, 1.0),
+            ("averaging", self.averaging, 0.0, 10_000.0),
+            ("balance", self.balance, 0.0, 1.0),
+        ])?;
+        let tint = match &self.task {
+            Task::Classify(own) => {
+                within(&[
+                    ("centres", own.centres as f64, 1.0, 16.0),
+                    ("head_rate", own.head_rate, 0.0, 1000.0),
+                    ("dropout", own.dropout, 0.0, 0.95),
+                    ("label_smoothing", own.label_smoothing, 0.0, 0.5),
+                    ("mixup", own.mixup, 0.0, 100.0),
+                    ("crop", own.augmentation.crop.into(), 0.01, 1.0),
+                    ("rotation", own.augmentation.rotation.into(), 0.0, 180.0),
+                ])?;
+                own.network(self)?.graph()?;
+                own.augmentation.tint
+            }
+            Task::Detect(own) => {
+                within(&[
+                    ("frozen", self.frozen, 0.0, 0.9),
+                    ("guide_rate", own.guide_rate, 0.0, 1.0),
+                    ("mosaic", own.staging.mosaic.into(), 0.0, 1.0),
+                    ("insets", own.staging.insets.into(), 0.0, 1.0),
+                    ("zoom", own.staging.zoom.into(), 0.0, 0.95),
+                ])?;
+                own.network(self, 1)?.check(self.size, self.size)?;
+                own.staging.tint
+            }
+        };
+        let Tint { brightness, contrast, saturation, hue } = tint;
+        within(&[
+            ("brightness", brightness.into(), 0.0, 1.0),
+            ("contrast", contrast.into(), 0.0, 1.0),
+            ("saturation", saturation.into(), 0.0, 1.0),
+            ("hue", hue.into(), 0.0, 180.0),
+        ])
     }
+}
+
+impl Classifying {
+    /// The network, before it has a classifier.
+    pub fn network(&self, recipe: &Recipe) -> Result<Network> {
+        let name = &recipe.backbone;
+        ensure!(scale_named(name).is_none(), "{name} is a detector; add --recipe detector");
+        let mut network = Backbone::named(name)?.network(recipe.size);
+        match &mut network.architecture {
+            Architecture::Resnet(resnet) => resnet.cbam = self.cbam,
+            _ => ensure!(!self.cbam, "CBAM is for ResNet and ResNeXt; for {name}, set cbam=false"),
+        }
+        Ok(network)
+    }
+}
+
+impl Detecting {
+    /// The backbone that guides it, if any.
+    pub fn guide(&self) -> Result<Option<&'static Backbone>> {
+        (self.guide != "none").then(|| Backbone::named(&self.guide)).transpose()
+    }
+
+    /// The network for this many classes.
+    pub fn network(&self, recipe: &Recipe, classes: usize) -> Result<Yolo> {
+        let scale = scale_named(&recipe.backbone)
+            .context("a detector's backbone is yolov8n, yolov8s, yolov8m, yolov8l or yolov8x")?;
+        let guide = self.guide()?.map(|backbone| match backbone.network(recipe.size) {
+            Network {
+                architecture: Architecture::Vit(vit),
+                normalisation: Normalisation::IMAGENET,
+                ..
+            } => Ok(Guide { vit, stride: self.guide_stride }),
+            _ => bail!("a guide is a DINOv2 or a DeiT, or none"),
+        });
+        Ok(Yolo { scale, classes, guide: guide.transpose()? })
+    }
+}
+
+fn scale_named(name: &str) -> Option<Scale> {
+    Scale::ALL.into_iter().find_map(|(own, scale)| (own == name).then_some(scale))
+}
+
+fn within(settings: &[(&str, f64, f64, f64)]) -> Result<()> {
+    for &(name, value, least, most) in settings {
+        ensure!(
+            (least..=most).contains(&value),
+            "{name} is {value}, but must be from {least:?} to {most:?}"
+        );
+    }
+    Ok(())
+}
+
+/// A built-in recipe has every setting of its task, so it says which there are, and of what kind.
+fn change(table: &mut Table, key: &str, value: Value) -> Result<()> {
+    let Some(old) = table.get(key).filter(|_| key != "task") else {
+        let known: Vec<_> = table.keys().map(String::as_str).filter(|&key| key != "task").collect();
+        bail!("it has no setting called {key}; it has {}", known.join(", "))
+    };
+    let (fits, kind) = match old {
+        Value::Integer(_) => {
+            (value.as_integer().is_some_and(|number| number >= 0), "a whole number")
+        }
+        Value::Float(_) => (value.is_float() || value.is_integer(), "a number"),
+        Value::Boolean(_) => (value.is_bool(), "true or false"),
+        _ => (value.is_str(), "a word"),
+    };
+    ensure!(fits, "{key} must be {kind}");
+    let value =
+        value.as_integer().filter(|_| old.is_float()).map_or(value, |whole| (whole as f64).into());
+    table.insert(key.into(), value);
+    Ok(())
 }
 
 fn built_in(name: &str) -> Option<Table> {
@@ -156,7 +271,7 @@ fn from_file(path: &Path) -> Result<Table> {
     let Some(mut table) = base.as_str().and_then(built_in) else {
         bail!("base must be one of {names}")
     };
-    table.extend(own);
+    own.into_iter().try_for_each(|(key, value)| change(&mut table, &key, value))?;
     Ok(table)
 }
 
@@ -174,11 +289,11 @@ mod tests {
     fn a_file_from_windows_changes_its_base_and_the_command_line_changes_both() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("mine.toml");
-        std::fs::write(&path, "\u{feff}base = 'li-net-paper'\r\nepochs = 3\r\nmixup = 1\r\n")
+        std::fs::write(&path, "\u{feff}base = 'li-net-paper'\r\nepochs = 3\r\nbalance = 1\r\n")
             .unwrap();
         let expected = Recipe {
             epochs: 4,
-            mixup: 1.0,
+            balance: 1.0,
             optimiser: Method::Sgd,
             ..load("li-net-paper", &[]).unwrap()
         };
@@ -189,8 +304,11 @@ mod tests {
     fn mistakes_are_named() {
         for (name, change, cause) in [
             ("fine-tune", ("epochs", "1"), "nor one of finetune"),
-            ("finetune", ("epoch", "1"), "unknown field `epoch`"),
-            ("finetune", ("epochs", "many"), "epochs"),
+            ("finetune", ("epoch", "1"), "no setting called epoch"),
+            ("detector", ("mixup", "0.2"), "no setting called mixup"),
+            ("detector", ("size", "300"), "try 320"),
+            ("finetune", ("backbone", "yolov8n"), "add --recipe detector"),
+            ("finetune", ("epochs", "many"), "epochs must be a whole number"),
             ("finetune", ("dropout", "nan"), "dropout is NaN"),
             ("transformer-paper", ("cbam", "true"), "set cbam=false"),
         ] {

@@ -31,6 +31,8 @@ pub enum Layout {
     Coco,
     /// Label Studio's JSON export.
     LabelStudio,
+    /// Photos with no insect, and so no labels.
+    InsectFree,
     /// Sets of different layouts, merged.
     Mixed,
 }
@@ -45,6 +47,7 @@ impl fmt::Display for Layout {
             Self::Yolo => "YOLO",
             Self::Coco => "COCO",
             Self::LabelStudio => "Label Studio",
+            Self::InsectFree => "photos with no insect",
             Self::Mixed => "mixed layouts",
         })
     }

@@ -19,7 +19,7 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use assign::assign_splits;
 pub use layout::Layout;
@@ -27,7 +27,7 @@ pub use names::loose as class_key;
 pub use problem::Problem;
 pub use split::Split;
 
-use crate::Rect;
+use crate::{Rect, find_photos};
 
 /// Photos with their labels.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,6 +84,22 @@ impl LabelledSet {
     pub fn read(path: &Path) -> Result<Self> {
         layout::read(path).with_context(|| format!("cannot read the labels in {}", path.display()))
     }
+
+    /// Takes every photo in a folder as one that shows no insect. Folders may name their splits.
+    pub fn insect_free(folder: &Path) -> Result<Self> {
+        let (mut photos, mut problems, of_root) = (Vec::new(), Vec::new(), Split::of_root(folder));
+        for found in find_photos(folder) {
+            match found {
+                Ok(path) => {
+                    let split = Split::below(folder, &path).or(of_root);
+                    photos.push(LabelledPhoto { path, split, label: Label::Boxes(Vec::new()) });
+                }
+                Err((path, error)) => problems.push(Problem::new(&path, format!("{error:#}"))),
+            }
+        }
+        ensure!(!photos.is_empty(), "there are no photos in {}", folder.display());
+        Ok(Self { layout: Layout::InsectFree, classes: Vec::new(), photos, problems })
+    }
 }
 
 impl Label {
@@ -94,6 +110,14 @@ impl Label {
             Self::Boxes(boxes) => (None, &boxes[..]),
         };
         class.into_iter().chain(boxes.iter().map(|insect| insect.class))
+    }
+
+    /// Its boxes; `None` if it only has a class.
+    pub fn boxes(&self) -> Option<&[LabelledBox]> {
+        match self {
+            Self::Class(_) => None,
+            Self::Boxes(boxes) => Some(boxes),
+        }
     }
 
     /// The class of the photo's main subject: with boxes, that of the largest.

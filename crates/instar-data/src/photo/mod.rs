@@ -8,6 +8,7 @@ pub(crate) mod file;
 pub(crate) mod format;
 mod orientation;
 mod pixels;
+mod viewer;
 
 use std::{fmt, path::Path};
 
@@ -16,6 +17,7 @@ use anyhow::{Result, ensure};
 pub use capture::Capture;
 pub use file::MAX_FILE_BYTES;
 pub use pixels::Pixels;
+pub use viewer::Viewer;
 
 use crate::Rect;
 use codec::Header;
@@ -25,10 +27,6 @@ use format::Format;
 pub const MAX_MEGAPIXELS: u32 = 256;
 
 const MAX_PIXELS: u64 = MAX_MEGAPIXELS as u64 * 1_000_000;
-
-/// A view is resampled from at least this many decoded pixels for each of its own, along each side.
-/// Nearer to one, the blocks and aliasing of a JPEG's reduced decode show through.
-const OVERSAMPLING: f32 = 1.5;
 
 /// A photo whose header has been read. Damage further in shows only when it is decoded.
 ///
@@ -92,29 +90,19 @@ impl Photo {
     }
 
     /// Each region of the upright photo, resampled to `width` by `height` as [`Pixels::resample`]
-    /// does it.
-    ///
-    /// The photo is decoded once, at the smallest scale that gives every view all the detail it can
-    /// hold.
+    /// does it. The photo is decoded once.
     pub fn views(&self, regions: &[Rect], width: u32, height: u32) -> Result<Vec<Pixels>> {
-        let Header { orientation, width: stored_width, height: stored_height, .. } = self.header;
-        let (width, height) = orientation.turn_size(width, height);
-        let stored_regions: Vec<Rect> = regions
-            .iter()
-            .map(|&region| orientation.to_stored(region, stored_width, stored_height))
-            .map(|region| region.clamped(stored_width, stored_height))
-            .collect();
-        let scale = stored_regions
-            .iter()
-            .flat_map(|region| [width as f32 / region.width(), height as f32 / region.height()])
-            .fold(0.0, f32::max);
+        Ok(self.viewer().views(regions, width, height)?.collect())
+    }
 
-        let decoded = codec::decode(self.format, &self.bytes, scale * OVERSAMPLING)?;
-        let view = |region: Rect| {
-            let region = <[f32; 4]>::from(region).map(|edge| edge * decoded.scale).into();
-            self.finish(decoded.pixels.resample(region, width, height))
-        };
-        Ok(stored_regions.into_iter().map(view).collect())
+    /// For taking views in several rounds.
+    pub fn viewer(&self) -> Viewer<'_> {
+        Viewer::new(self)
+    }
+
+    /// The box that covers the upright photo.
+    pub fn whole(&self) -> Rect {
+        Rect::whole(self.width(), self.height())
     }
 
     /// Makes stored pixels sRGB and upright. It costs by the pixel, so it comes after shrinking.

@@ -50,6 +50,29 @@ impl Pixels {
         Self::from_image(imageops::flip_horizontal(&self.as_image()))
     }
 
+    /// The image with rows and columns exchanged.
+    pub fn transposed(&self) -> Self {
+        Self::from_image(imageops::rotate90(&self.as_image())).mirrored()
+    }
+
+    /// The grey that surrounds a photo on a detector's input, as YOLO's checkpoints expect it.
+    pub fn blank(width: u32, height: u32) -> Self {
+        Self { width, height, rgb: vec![114; width as usize * height as usize * 3] }
+    }
+
+    /// The box that covers the image.
+    pub fn whole(&self) -> Rect {
+        Rect::whole(self.width, self.height)
+    }
+
+    /// Copies another image onto this one, which it must fit.
+    pub fn paste(&mut self, other: &Self, left: u32, top: u32) {
+        let rows = self.rgb.chunks_mut(3 * self.width as usize).skip(top as usize);
+        for (row, theirs) in rows.zip(other.rgb.chunks(3 * other.width as usize)) {
+            row[3 * left as usize..][..theirs.len()].copy_from_slice(theirs);
+        }
+    }
+
     /// Lays pixels with straight (not premultiplied) alpha on white.
     pub(super) fn from_rgba(width: u32, height: u32, rgba: &[u8]) -> Self {
         let on_white = |&[red, green, blue, alpha]: &[u8; 4]| {

@@ -2,6 +2,7 @@
 
 mod names;
 mod table;
+pub mod ultralytics;
 
 use std::{fs, path::Path};
 

@@ -14,6 +14,7 @@ mod vgg;
 mod vit;
 mod windows;
 mod xcit;
+mod yolo;
 
 use anyhow::{Result, ensure};
 pub use classifier::Classifier;
@@ -28,6 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use vgg::Vgg;
 pub use vit::{Vit, VitKind};
 pub use xcit::Xcit;
+pub use yolo::{Anchor, Guide, Scale, Yolo};
 
 use crate::{
     Graph, Tensor,
@@ -126,6 +128,8 @@ impl Network {
 impl Normalisation {
     /// The statistics of ImageNet.
     pub const IMAGENET: Self = Self { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
+    /// Colours from 0 to 1.
+    pub const UNIT: Self = Self { mean: [0.0; 3], std: [1.0; 3] };
     /// Colours from -1 to 1.
     pub const SYMMETRIC: Self = Self { mean: [0.5; 3], std: [0.5; 3] };
     /// The statistics of CLIP's training photos.

@@ -18,16 +18,21 @@ pub enum Cubic {
 }
 
 impl Cubic {
-    /// `[1, from x from, width]` to `[1, to x to, width]`.
-    pub(super) fn resize<'g>(self, scope: &Scope<'g>, table: Value<'g>, to: usize) -> Value<'g> {
+    /// `[1, from x from, width]` to `[1, rows x columns, width]`.
+    pub(super) fn resize<'g>(
+        self,
+        scope: &Scope<'g>,
+        table: Value<'g>,
+        [rows, columns]: [usize; 2],
+    ) -> Value<'g> {
         let [_, cells, width] = table.dims();
         let from = cells.isqrt();
-        if from == to {
+        if [rows, columns] == [from; 2] {
             return table;
         }
-        let matrix = scope.constant(self.matrix(from, to));
-        let rows = matrix.matmul(table.reshape(&[from, from * width]));
-        matrix.matmul(rows.reshape(&[to, from, width])).reshape(&[1, to * to, width])
+        let [down, across] = [rows, columns].map(|to| scope.constant(self.matrix(from, to)));
+        let table = down.matmul(table.reshape(&[from, from * width]));
+        across.matmul(table.reshape(&[rows, from, width])).reshape(&[1, rows * columns, width])
     }
 
     /// `[to, from]`: each new place as a mix of the old ones.

@@ -65,7 +65,7 @@ impl Family for Vit {
 
     fn features<'g>(&self, scope: Scope<'g>, photo: Value<'g>) -> Vec<Value<'g>> {
         let block = |x, number: usize, kept| self.block(scope.at("blocks").at(number), x, kept);
-        let tokens = self.embed(&scope, photo);
+        let tokens = self.embed(&scope, photo, self.patch);
         let before_last =
             (0..self.depth - 1).fold(tokens, |x, number| block(x, number, x.shape()[1]));
         // Nothing reads the last block's patches, so it computes only the summary tokens.
@@ -90,8 +90,30 @@ impl Family for Vit {
 }
 
 impl Vit {
-    /// A photo to `[batch, leading tokens + patches, width]`.
-    fn embed<'g>(&self, scope: &Scope<'g>, photo: Value<'g>) -> Value<'g> {
+    /// `[batch, patches, 3 x width]`: patches taken every `step` pixels, as three blocks leave them.
+    /// The last block is left out, since it mostly serves the class token.
+    pub(super) fn patch_features<'g>(
+        &self,
+        scope: &Scope<'g>,
+        photo: Value<'g>,
+        step: usize,
+    ) -> Value<'g> {
+        let mut x = self.embed(scope, photo, step);
+        let (tokens, mut taps) = (x.shape()[1], Vec::new());
+        let patches = photo.shape()[2] / step * (photo.width() / step);
+        for number in 0..self.depth - 1 {
+            x = self.block(scope.at("blocks").at(number), x, tokens);
+            if [2, 3, 4].map(|quarters| self.depth * quarters / 4).contains(&(number + 2)) {
+                taps.push(
+                    x.slice(1, tokens - patches..tokens).layer_norm(scope.at("norm"), self.epsilon),
+                );
+            }
+        }
+        Value::concat(&taps, 2)
+    }
+
+    /// A photo to `[batch, leading tokens + patches, width]`, with a patch every `step` pixels.
+    fn embed<'g>(&self, scope: &Scope<'g>, photo: Value<'g>, step: usize) -> Value<'g> {
         let is_clip = matches!(self.kind, VitKind::Clip(_));
         let tokens = |name, count| scope.parameter(name, &[1, count, self.width]);
         let mut leading = vec![tokens("cls_token", 1)];
@@ -110,11 +132,11 @@ impl Vit {
         }
         // transformers, where DINOv2 comes from, resizes plainly; timm and OpenCLIP antialias.
         let cubic = if self.kind == VitKind::Dinov2 { Cubic::Plain } else { Cubic::Antialiased };
-        let grid = photo.width() / self.patch;
+        let grid = [photo.shape()[2] / step, photo.width() / step];
         let positions = cubic.resize(scope, table.slice(1, placed..table.shape()[1]), grid);
 
         // Padding and adding puts the leading tokens first without knowing the batch size.
-        let patches = Conv::patches(self.width, self.patch).bias(!is_clip);
+        let patches = Conv::patches(self.width, self.patch).stride(step).bias(!is_clip);
         let patches = photo.conv(scope.at("patch_embed.proj"), patches).to_tokens();
         let x =
             patches.pad(&[[0, 0], [count, 0], [0, 0]]) + Value::concat(&[leading, positions], 1);

@@ -147,6 +147,17 @@ impl<'g> Value<'g> {
         self.apply(op(window), &[], &shape)
     }
 
+    /// A map of twice the height and width, by nearest neighbours.
+    pub fn doubled(self) -> Self {
+        let [batch, channels, height, width] = self.dims();
+        self.apply(Op::Double, &[], &[batch, channels, 2 * height, 2 * width])
+    }
+
+    /// The softmax along the last axis.
+    pub fn softmax(self) -> Self {
+        self.apply(Op::Softmax, &[], &self.shape())
+    }
+
     /// Scales each vector along the last axis to a length of 1.
     pub fn unit_length(self) -> Self {
         self.apply(Op::UnitLength, &[], &self.shape())

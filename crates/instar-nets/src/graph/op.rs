@@ -47,6 +47,10 @@ pub enum Op {
     MaxPool(Window),
     /// The mean of each window of a map. The window has no padding.
     AveragePool(Window),
+    /// A map of twice the height and width, in which each cell stands four times.
+    Double,
+    /// The softmax along the last axis.
+    Softmax,
     /// Divides by the Euclidean length along the last axis, or by [`SHORTEST_LENGTH`] if that is
     /// greater.
     UnitLength,

@@ -6,11 +6,12 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 use prost::Message;
-use proto::{Attribute, DataType, ValueInfo, signed};
+use proto::{Attribute, DataType, ValueInfo};
 
 use crate::{
     Graph, Storage, Tensor,
     graph::{Activation, Node, Op, Reduction, SHORTEST_LENGTH, Window},
+    signed,
 };
 
 /// The first operator set with `Gelu`, and the file format that came with it.
@@ -82,6 +83,15 @@ impl Writer {
             Op::Activation(activation) => self.activation(inputs[0], *activation),
             Op::MaxPool(window) => self.node("MaxPool", inputs, sliding(window)),
             Op::AveragePool(window) => self.node("AveragePool", inputs, sliding(window)),
+            Op::Double => {
+                let scales = self.floats(&Tensor::vector([1.0, 1.0, 2.0, 2.0]));
+                let nearest = [
+                    Attribute::text("coordinate_transformation_mode", "asymmetric"),
+                    Attribute::text("nearest_mode", "floor"),
+                ];
+                self.node("Resize", &[inputs[0], "", &scales], nearest)
+            }
+            Op::Softmax => self.softmax(inputs[0]),
             Op::UnitLength => {
                 let length =
                     self.node_with_lists("ReduceL2", inputs[0], &[&[node.shape.len() - 1]]);
@@ -141,8 +151,12 @@ impl Writer {
         let scale = self.scalar(scale);
         let scores = self.node("Mul", &[&products, &scale], []);
         let scores = self.plus(scores, inputs.get(3));
-        let shares = self.node("Softmax", &[&scores], [Attribute::int("axis", -1)]);
+        let shares = self.softmax(&scores);
         self.node("MatMul", &[&shares, inputs[2]], [])
+    }
+
+    fn softmax(&mut self, input: &str) -> String {
+        self.node("Softmax", &[input], [Attribute::int("axis", -1)])
     }
 
     fn activation(&mut self, input: &str, activation: Activation) -> String {

@@ -2,6 +2,8 @@
 
 use prost::Message;
 
+use crate::signed;
+
 #[derive(Message)]
 pub struct Model {
     #[prost(int64, tag = 1)]
@@ -144,8 +146,4 @@ struct Shape {
 struct Dimension {
     #[prost(int64, tag = 1)]
     length: i64,
-}
-
-pub fn signed(values: &[usize]) -> Vec<i64> {
-    values.iter().map(|&value| value as i64).collect()
 }

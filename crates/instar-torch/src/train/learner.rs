@@ -1,23 +1,27 @@
 //! A network in training: its weights, their optimiser, and one step.
 
+use std::ops::Range;
+
 use anyhow::Result;
-use instar_core::train::Recipe;
+use instar_core::train::{Recipe, Task};
 use instar_nets::{Graph, Weights, graph::Op};
 use tch::{Device, Kind, Tensor};
 
 use super::{
-    loss::cross_entropy,
     optimiser::Optimiser,
     roles::{Role, roles},
 };
 use crate::{
     Hardware,
     interpreter::{Interpreter, Mode, Parameters},
-    to_torch,
+    to_torch, unbound,
 };
 
 /// A batch that would need more memory than this is taken in parts, so that it fits a 12 GB card.
 const MEMORY: usize = 10_000_000_000;
+
+/// What some of a batch's photos add to its loss, given the network's outputs for them.
+pub type Loss<'a> = dyn Fn(&[Tensor], Range<usize>) -> Result<Tensor> + 'a;
 
 /// A network in training.
 pub struct Learner {
@@ -39,7 +43,7 @@ impl Learner {
     /// Starts from these weights.
     pub fn new(graph: Graph, start: Weights, recipe: &Recipe, hardware: Hardware) -> Result<Self> {
         let (mut parameters, mut optimiser, mut changing) =
-            (Parameters::new(), Optimiser::new(recipe.optimiser), Vec::new());
+            (Parameters::new(), Optimiser::new(recipe.optimiser, recipe.clip), Vec::new());
         let roles = roles(&graph, recipe);
         for (name, tensor) in start {
             let (tensor, role) = (to_torch(&tensor, hardware.device)?.f_detach()?, roles[&name]);
@@ -67,8 +71,14 @@ impl Learner {
                 Parameters::new()
             },
             best: room(Device::Cpu)?,
-            micro_batch: recipe.micro_batch.unwrap_or_else(|| photos_that_fit(&graph, hardware)),
-            dropout: recipe.dropout,
+            micro_batch: match recipe.micro_batch {
+                0 => photos_that_fit(&graph, hardware),
+                given => given,
+            },
+            dropout: match &recipe.task {
+                Task::Classify(settings) => settings.dropout,
+                Task::Detect(_) => 0.0,
+            },
             interpreter: Interpreter::new(graph, hardware)?,
             parameters,
             optimiser,
@@ -76,27 +86,21 @@ impl Learner {
         })
     }
 
-    /// Learns from one batch, and returns its mean loss. Steps are numbered from 0.
+    /// Learns from one batch, and returns its loss. Steps are numbered from 0.
     pub fn step(
         &mut self,
         pixels: &Tensor,
-        targets: &Tensor,
+        loss: &Loss,
         number: usize,
         rate: f64,
     ) -> Result<Tensor> {
-        let (photos, mut losses) = (pixels.size()[0], Vec::new());
+        let (photos, mut losses) = (pixels.size()[0] as usize, Vec::new());
         // Even parts, and none of one photo, which a batch norm cannot learn from.
-        let parts =
-            (photos as usize).div_ceil(self.micro_batch).min(photos as usize / 2).max(1) as i64;
-        for (pixels, targets) in
-            pixels.f_tensor_split(parts, 0)?.iter().zip(targets.f_tensor_split(parts, 0)?)
-        {
-            let outputs = self.interpreter.run(
-                pixels,
-                &self.parameters,
-                Mode::Learn { dropout: self.dropout },
-            )?;
-            let loss = cross_entropy(&outputs[0], &targets)? / photos as f64;
+        let parts = photos.div_ceil(self.micro_batch).min(photos / 2).max(1);
+        for rows in (0..parts).map(|part| photos * part / parts..photos * (part + 1) / parts) {
+            let pixels = pixels.f_narrow(0, rows.start as i64, rows.len() as i64)?;
+            let mode = Mode::Learn { dropout: self.dropout };
+            let loss = loss(&self.interpreter.run(&pixels, &self.parameters, mode)?, rows)?;
             loss.f_backward()?;
             losses.push(loss.f_detach()?);
         }
@@ -104,13 +108,13 @@ impl Learner {
         Ok(Tensor::f_stack(&losses, 0)?.f_sum(None)?)
     }
 
-    /// Moves the average, which reaches back about `horizon` steps, or over all so far if fewer.
+    /// Moves the average, which reaches back about `horizon` steps.
     pub(super) fn update_average(&mut self, step: usize, horizon: f64) -> Result<()> {
-        let share = horizon.clamp(1.0, (step + 1) as f64).recip();
-        for (name, average) in &mut self.average {
-            let _ = average.f_lerp_(&self.parameters[name].f_detach()?, share)?;
-        }
-        Ok(())
+        // In a young run it reaches less far, to forget the poor start.
+        let share = horizon.min(1.0 + step as f64 / 9.0).max(1.0).recip();
+        let (averages, present): (Vec<_>, Vec<_>) =
+            self.average.iter().map(|(name, average)| (average, &self.parameters[name])).unzip();
+        if averages.is_empty() { Ok(()) } else { unbound::lerp(&averages, &present, share) }
     }
 
     /// The weights that would be kept if training ended now.

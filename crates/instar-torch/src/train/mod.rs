@@ -3,28 +3,56 @@
 //! Everything random is drawn from the seed and the step's number, so a run that goes on from a
 //! checkpoint ends with the same weights as one that was never stopped.
 
-mod batches;
 mod checkpoint;
+pub mod classify;
+pub mod detect;
 mod interrupt;
 mod learner;
-pub mod loss;
+mod loader;
 mod optimiser;
-mod probe;
 mod roles;
 
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use batches::Batches;
 use checkpoint::State;
+use classify::Classify;
+use detect::Detect;
 use instar_core::{
     Runtime, Unit,
-    train::{Epoch, Job, Trained},
+    train::{Course, Epoch, Job, Trained},
 };
-pub use learner::Learner;
-use tch::{Kind, Tensor};
+pub use learner::{Learner, Loss};
+use loader::Loader;
+use tch::Tensor;
 
-use crate::{Hardware, from_torch, interpreter::Parameters};
+use crate::{Hardware, from_torch};
+
+/// Takes a step on a batch.
+type Learn<'a> = dyn FnMut(&Tensor, &Loss) -> Result<()> + 'a;
+/// The network's outputs for a batch.
+type Answer<'a> = dyn Fn(&Tensor) -> Result<Vec<Tensor>> + 'a;
+
+/// What differs between training a classifier and a detector.
+trait Task {
+    fn loader(&self) -> &Loader<'_>;
+
+    /// Sets up the weights before the first step.
+    fn prepare(&self, _learner: &Learner) -> Result<()> {
+        Ok(())
+    }
+
+    /// Has `learn` take each step from this one to the end of its epoch.
+    fn train_from(&self, step: usize, learn: &mut Learn) -> Result<()>;
+
+    /// The loss and the score on the validation photos, as far as there are any.
+    fn validate(&self, answer: &Answer) -> Result<[Option<f64>; 2]>;
+
+    /// For [`Trained::centre_logits`].
+    fn centre_logits(&self, _answer: &Answer) -> Result<Vec<Vec<f32>>> {
+        Ok(Vec::new())
+    }
+}
 
 /// Reading the loss waits for a GPU to catch up, so it is done only this often.
 const STEPS_BETWEEN_CHECKS: usize = 8;
@@ -37,28 +65,31 @@ pub(crate) fn run(mut job: Job, hardware: Hardware, runtime: &Runtime) -> Result
     let recipe = &job.options.recipe;
     let mut learner =
         Learner::new(job.graph.clone(), std::mem::take(&mut job.start), recipe, hardware)?;
-    let batches = Batches::new(&job, hardware, runtime);
+    let loader = |classes| Loader { options: job.options, runtime, hardware, classes };
+    let task: &dyn Task = match job.course {
+        Course::Classify { settings, train, val } => {
+            let loader = loader(train.iter().map(|lesson| lesson.class).collect());
+            &Classify { loader, settings, graph: &job.graph, train, val }
+        }
+        Course::Detect { settings, train, val } => &Detect::new(loader, settings, train, val),
+    };
+    let steps = task.loader().steps();
     let state = match checkpoint::load(&job, &mut learner)? {
         Some(state) => {
-            runtime
-                .progress
-                .note(&format!("going on in epoch {}", state.step / batches.steps() + 1));
+            runtime.progress.note(&format!("going on in epoch {}", state.step / steps + 1));
             state
         }
-        None if recipe.probe => {
-            probe::fit_classifier(&learner, &batches).map(|()| State::default())?
-        }
-        None => State::default(),
+        None => task.prepare(&learner).map(|()| State::default())?,
     };
 
-    let mut run = Run { job: &job, runtime, learner, batches, state };
+    let mut run = Run { job: &job, runtime, learner, task, state };
     interrupt::catch()?;
     let photos_at = |step: usize| (step * recipe.batch) as u64;
     runtime.progress.begin(
         "training",
         Unit::Photos,
         photos_at(run.state.step),
-        photos_at(recipe.epochs * run.batches.steps()),
+        photos_at(recipe.epochs * steps),
     );
     while !run.is_done() {
         run.epoch()?;
@@ -82,7 +113,7 @@ struct Run<'a> {
     job: &'a Job<'a>,
     runtime: &'a Runtime,
     learner: Learner,
-    batches: Batches<'a>,
+    task: &'a dyn Task,
     state: State,
 }
 
@@ -94,12 +125,12 @@ impl Run<'_> {
     }
 
     fn epoch(&mut self) -> Result<()> {
-        let Self { job, runtime, learner, batches, state } = self;
-        let (recipe, steps) = (&job.options.recipe, batches.steps());
+        let Self { job, runtime, learner, task, state } = self;
+        let (recipe, steps) = (&job.options.recipe, task.loader().steps());
         let (started, mut photos, mut losses) = (Instant::now(), 0, Vec::new());
-        batches.train_from(state.step, |pixels, targets| {
+        task.train_from(state.step, &mut |pixels, loss| {
             let rate = recipe.rate_at(state.step as f64 / steps as f64, 1.0 / steps as f64);
-            losses.push(learner.step(pixels, targets, state.step, rate)?);
+            losses.push(learner.step(pixels, loss, state.step, rate)?);
             learner.update_average(state.step, recipe.averaging * steps as f64)?;
             state.step += 1;
             photos += pixels.size()[0];
@@ -128,30 +159,24 @@ impl Run<'_> {
     /// Scores the epoch, and keeps its weights if they are the best so far.
     fn close_epoch(&mut self, loss: f64, photos_a_second: f64) -> Result<()> {
         let candidate = self.learner.candidate();
-        let (mut val_loss, mut val_accuracy) = (None, None);
-        if let Some(logits) = self.validate(&candidate, 0)? {
-            let truths = self.batches.classes(self.job.val)?;
-            val_loss = Some(logits.cross_entropy_for_logits(&truths).double_value(&[]));
-            val_accuracy = Some(
-                logits.argmax(1, false).eq_tensor(&truths).mean(Kind::Float).double_value(&[]),
-            );
-        }
-        let is_finite = |tensor: &Tensor| tensor.isfinite().all().int64_value(&[]) == 1;
-        ensure!(val_loss.is_none_or(f64::is_finite) && candidate.values().all(is_finite), DIVERGED);
+        let [val_loss, val_score] =
+            self.task.validate(&|pixels| self.learner.answer(pixels, &candidate))?;
+        let largest: Vec<_> = candidate.values().map(|tensor| tensor.abs().max()).collect();
+        let are_finite = Tensor::stack(&largest, 0).max().double_value(&[]).is_finite();
+        ensure!(val_loss.is_none_or(f64::is_finite) && are_finite, DIVERGED);
 
         let State { history, best_epoch, .. } = &mut self.state;
-        let epoch =
-            Epoch { epoch: history.len() + 1, loss, val_loss, val_accuracy, photos_a_second };
-        let merit = |epoch: &Epoch| (epoch.val_accuracy, epoch.val_loss.map(|loss| -loss));
+        let epoch = Epoch { epoch: history.len() + 1, loss, val_loss, val_score, photos_a_second };
+        let merit = |epoch: &Epoch| (epoch.val_score, epoch.val_loss.map(|loss| -loss));
         if history.is_empty()
-            || val_loss.is_none()
+            || val_score.is_none()
             || merit(&epoch) > merit(&history[*best_epoch - 1])
         {
             *best_epoch = epoch.epoch;
             self.learner.keep_as_best()?;
         }
         history.push(epoch);
-        let score = val_accuracy
+        let score = val_score
             .map(|share| format!(", validation {:.1}%", 100.0 * share))
             .unwrap_or_default();
         let epochs = self.job.options.recipe.epochs;
@@ -162,17 +187,10 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// One of the graph's outputs for all validation photos; `None` if there are none.
-    fn validate(&self, parameters: &Parameters, output: usize) -> Result<Option<Tensor>> {
-        let outputs = self.batches.plain(self.job.val, |pixels| {
-            Ok(self.learner.answer(pixels, parameters)?.remove(output))
-        })?;
-        Ok((!outputs.is_empty()).then(|| Tensor::cat(&outputs, 0)))
-    }
-
     fn finish(self) -> Result<Trained> {
         let best = self.learner.best()?;
-        let logits = self.validate(&best, 1)?.as_ref().map(from_torch).transpose()?;
+        let centre_logits =
+            self.task.centre_logits(&|pixels| self.learner.answer(pixels, &best))?;
         self.runtime.progress.note(&format!("keeping epoch {}", self.state.best_epoch));
         let engine = self.learner.hardware().to_string();
         drop(self.learner);
@@ -181,7 +199,7 @@ impl Run<'_> {
                 .into_iter()
                 .map(|(name, tensor)| Ok((name, from_torch(&tensor)?)))
                 .collect::<Result<_>>()?,
-            centre_logits: logits.iter().flat_map(|logits| logits.rows()).map(Vec::from).collect(),
+            centre_logits,
             history: self.state.history,
             engine,
         })

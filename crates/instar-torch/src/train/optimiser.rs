@@ -1,11 +1,10 @@
 //! AdamW, Adam and SGD, on libtorch's one-pass kernels.
 
-use std::ffi::{CStr, c_char};
-
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use instar_core::train::Method;
-use tch::Tensor;
-use torch_sys::C_tensor;
+use tch::{Kind, Tensor};
+
+use crate::unbound;
 
 /// A parameter that learns, and what the optimiser remembers of it.
 pub struct Slot {
@@ -19,30 +18,14 @@ pub struct Slot {
 
 pub struct Optimiser {
     method: Method,
+    /// The longest that all gradients together may be; 0 for no limit.
+    clip: f64,
     pub slots: Vec<Slot>,
 }
 
-/// As `Step` in unbound.cpp.
-#[repr(C)]
-struct Fused {
-    count: usize,
-    weights: *const *const C_tensor,
-    gradients: *const *const C_tensor,
-    means: *const *const C_tensor,
-    squares: *const *const C_tensor,
-    number: *const C_tensor,
-    rate: f64,
-    decay: f64,
-    method: i32,
-}
-
-unsafe extern "C" {
-    fn instar_fused_step(step: *const Fused) -> *const c_char;
-}
-
 impl Optimiser {
-    pub fn new(method: Method) -> Self {
-        Self { method, slots: Vec::new() }
+    pub fn new(method: Method, clip: f64) -> Self {
+        Self { method, clip, slots: Vec::new() }
     }
 
     pub fn add(&mut self, name: &str, weight: &Tensor, rate: f64, decay: f64) -> Result<()> {
@@ -63,46 +46,25 @@ impl Optimiser {
 
     /// Moves the weights by their gradients, which it then clears. Steps are numbered from 0.
     pub fn step(&self, number: usize, rate: f64) -> Result<()> {
-        let _no_gradients = tch::no_grad_guard();
+        let mut gradients = Vec::new();
+        for slot in &self.slots {
+            gradients.push(slot.weight.f_grad()?);
+            ensure!(gradients.last().is_some_and(Tensor::defined), "{} got no gradient", slot.name);
+        }
+        if self.clip > 0.0 {
+            unbound::clip(&gradients, self.clip)?;
+        }
         let number =
-            Tensor::from((number + 1) as f32).f_to_device(self.slots[0].weight.device())?;
+            Tensor::f_full([0_i64; 0], (number + 1) as f64, (Kind::Float, gradients[0].device()))?;
+        let mut gradients = gradients.iter();
         for group in self.slots.chunk_by(|a, b| (a.rate, a.decay) == (b.rate, b.decay)) {
-            let mut gradients = Vec::new();
-            for slot in group {
-                let gradient = slot.weight.f_grad()?;
-                anyhow::ensure!(gradient.defined(), "{} got no gradient", slot.name);
-                gradients.push(gradient);
-            }
-            let pointers = |part: fn(&Slot) -> Option<&Tensor>| {
-                group.iter().filter_map(part).map(Tensor::as_ptr).collect::<Vec<_>>()
-            };
-            let [weights, means, squares] = [
-                pointers(|s| Some(&s.weight)),
-                pointers(|s| s.moments.first()),
-                pointers(|s| s.moments.get(1)),
-            ];
-            let gradient_pointers: Vec<_> = gradients.iter().map(Tensor::as_ptr).collect();
-            let step = Fused {
-                count: group.len(),
-                weights: weights.as_ptr(),
-                gradients: gradient_pointers.as_ptr(),
-                means: means.as_ptr(),
-                squares: squares.as_ptr(),
-                number: number.as_ptr(),
-                rate: rate * group[0].rate,
-                decay: group[0].decay,
-                method: match self.method {
-                    Method::AdamW => 0,
-                    Method::Adam => 1,
-                    Method::Sgd => 2,
-                },
-            };
-            // SAFETY: each list that the method reads has `count` live tensors; an error is a C string.
-            if let Some(error) = unsafe {
-                instar_fused_step(&raw const step).as_ref().map(|text| CStr::from_ptr(text))
-            } {
-                bail!("{}", error.to_string_lossy());
-            }
+            let weights = Vec::from_iter(group.iter().map(|slot| &slot.weight));
+            let gradients = Vec::from_iter(gradients.by_ref().take(group.len()));
+            let [means, squares] = [0, 1].map(|order| {
+                Vec::from_iter(group.iter().filter_map(|slot| slot.moments.get(order)))
+            });
+            let lists = [&weights[..], &gradients, &means, &squares, &vec![&number; group.len()]];
+            unbound::step(lists, self.method, rate * group[0].rate, group[0].decay)?;
         }
         Ok(())
     }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use instar_core::train::Recipe;
+use instar_core::train::{Recipe, Task};
 use instar_nets::{
-    Classifier, Graph,
+    Classifier, Graph, Yolo,
     graph::{NodeId, Op},
 };
 
@@ -40,8 +40,14 @@ pub fn roles(graph: &Graph, recipe: &Recipe) -> BTreeMap<String, Role> {
         } else {
             0.0
         };
-        if name.starts_with(Classifier::NAME) {
-            Role::Learns { rate: recipe.head_rate, decay }
+        let own_rate = match &recipe.task {
+            Task::Classify(own) => name.starts_with(Classifier::NAME).then_some(own.head_rate),
+            Task::Detect(own) => name.starts_with(Yolo::GUIDE).then_some(own.guide_rate),
+        };
+        if own_rate == Some(0.0) && matches!(recipe.task, Task::Detect(_)) {
+            Role::Frozen
+        } else if let Some(rate) = own_rate {
+            Role::Learns { rate, decay }
         } else if recipe.frozen > 0.0 && depth <= recipe.frozen {
             Role::Frozen
         } else if statistics.contains(&id) {
@@ -86,7 +92,8 @@ mod tests {
     #[test]
     fn finetune_freezes_six_of_twelve_blocks_and_slows_the_earlier_ones() {
         let recipe = Recipe::load("finetune".as_ref(), &[("frozen".into(), "0.5".into())]).unwrap();
-        let mut network = recipe.network().unwrap();
+        let Task::Classify(settings) = &recipe.task else { panic!("it trains a classifier") };
+        let mut network = settings.network(&recipe).unwrap();
         network.classifier = Some(Classifier { classes: 3, centres: 1 });
         let roles = roles(&network.graph().unwrap(), &recipe);
         let learning = |name: &str| match roles[name] {
@@ -99,6 +106,6 @@ mod tests {
                 < learning("blocks.7.attn.qkv.weight").unwrap().0
         );
         assert_eq!(learning("blocks.11.mlp.fc2.weight"), Some((1.0, recipe.weight_decay)));
-        assert_eq!(learning("classifier.bias"), Some((recipe.head_rate, 0.0)));
+        assert_eq!(learning("classifier.bias"), Some((settings.head_rate, 0.0)));
     }
 }

@@ -1,0 +1,213 @@
+//! What goes into training a detector, and the model that comes of it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use instar_data::{LabelledBox, LabelledPhoto, LabelledSet, Piece, Rect};
+use instar_nets::{Weights, Yolo, checkpoint::ultralytics, with_new_detector_layers};
+
+use super::{Course, Detecting, Job, Start, TrainOptions, Trained};
+use crate::{
+    Card, Class, Detector, Model, Runtime, Taught,
+    detect::{for_guide, guide_weights},
+    evaluate::{
+        answer_all,
+        boxes::{BoxScores, Marking, best_threshold},
+    },
+    int8::built_in_ranges,
+    lessons::Material,
+    model::hash,
+};
+
+/// A large photo of small insects is learned in parts, at the scale that makes them this many pixels.
+const USUAL_SIZE: f32 = 32.0;
+
+/// A photo and every insect in it.
+#[derive(Clone, Debug)]
+pub struct BoxedPhoto {
+    /// The file.
+    pub path: PathBuf,
+    /// Its insects, in the detector's classes.
+    pub boxes: Vec<LabelledBox>,
+    /// The scale at which the detector will meet it.
+    pub scale: f32,
+    /// How many of the detector's inputs it fills at that scale.
+    pub parts: usize,
+    /// The memory that it takes as a [`Piece`].
+    pub bytes: usize,
+    /// The same for photos that are mainly of one class in their sets, and for those of none.
+    pub kind: usize,
+}
+
+pub fn train(
+    sets: Vec<(String, LabelledSet)>,
+    options: &TrainOptions,
+    settings: &Detecting,
+    runtime: &Runtime,
+    trainer: impl FnOnce(Job) -> Result<Trained>,
+) -> Result<Taught> {
+    let TrainOptions { recipe, seed, .. } = options;
+    let has_boxes = |photo: &LabelledPhoto| photo.label.boxes().is_some();
+    let useful = (has_boxes as fn(&_) -> _, "photos with no boxes, which cannot teach a detector");
+    let (given, licence) = first_weights(options, settings, runtime)?;
+    let mut material = Material::new(sets, useful, *seed, runtime)?;
+    let parts = material.read("checking photos", runtime, |_, opened| {
+        opened.photo.decode(0.0).map(|_| opened.photo.whole())
+    })?;
+    let with_insects =
+        parts[0].iter().filter(|(photo, _)| photo.label.main_class().is_some()).count();
+    ensure!(
+        with_insects > 0 && parts[0].len() > 1,
+        "a detector needs training photos with boxes, at least two"
+    );
+    let numbers = settings
+        .species
+        .then(|| material.number_classes(parts[0].iter().map(|(photo, _)| photo), runtime));
+    let mut origin = material.origin;
+    if !settings.species {
+        origin.classes = vec![Class { label: "insect".into(), photos: with_insects }];
+    }
+    let [train, val] = parts.each_ref().map(|photos| {
+        let boxed = |(photo, whole): &(_, Rect)| {
+            BoxedPhoto::new(photo, *whole, numbers.as_deref(), recipe.size)
+        };
+        photos.iter().map(boxed).collect::<Vec<_>>()
+    });
+
+    let yolo = settings.network(recipe, origin.classes.len())?;
+    let graph = yolo.graph(recipe.size, recipe.size)?;
+    let guide =
+        settings.guide()?.map(|backbone| runtime.hub.pin(&backbone.checkpoint)).transpose()?;
+    let is_guides = |name: &str| name.starts_with(Yolo::GUIDE);
+    // A guide that was tuned before is no longer the one on the hub.
+    let guide_is_published =
+        settings.guide_rate == 0.0 && !given.keys().any(|name| is_guides(name));
+    let mut start = guide
+        .as_ref()
+        .map(|file| guide_weights(&graph, file, runtime))
+        .transpose()?
+        .unwrap_or_default();
+    start.extend(given);
+    let start = with_new_detector_layers(&graph, start, *seed);
+    let labels: Vec<_> = train.iter().chain(&val).map(|photo| &photo.boxes).collect();
+    let identity = options.identity(&hash(&start), labels, &origin);
+    let course = Course::Detect { settings, train: &train, val: &val };
+    let trained = trainer(Job { graph: graph.clone(), start, course, options, identity })?;
+
+    let guide = guide.filter(|_| guide_is_published);
+    let own = trained.weights.into_iter().filter(|(name, _)| guide.is_none() || !is_guides(name));
+    let weights =
+        own.map(|(name, tensor)| (name, tensor.rounded(Detector::storage(&tensor)))).collect();
+    let int8 = match guide {
+        Some(_) => for_guide(&graph, built_in_ranges(&settings.guide, 224)?),
+        None => Weights::new(),
+    };
+    let card = Card {
+        training: Some(options.record(trained.history, Vec::new())?),
+        ..origin.card(&licence, &trained.engine, &options.note)
+    };
+    let threshold = Detector::USUAL_THRESHOLD;
+    let detector = Detector { yolo, size: recipe.size, weights, guide, int8, threshold, card };
+    let mut taught = origin.taught(None, Some(detector));
+    choose_threshold(&mut taught, parts[1].iter().map(|(photo, _)| photo).collect(), runtime)?;
+    Ok(taught)
+}
+
+/// The weights to start from, and their terms.
+fn first_weights(
+    options: &TrainOptions,
+    settings: &Detecting,
+    runtime: &Runtime,
+) -> Result<(Weights, String)> {
+    let wanted = settings.network(&options.recipe, 1)?;
+    let from_scratch = settings.guide()?.map_or("none", |backbone| &backbone.licence);
+    let model = match (&options.weights, settings.start) {
+        (Some(path), _) => Model::load(path)?,
+        (None, Start::Scratch) => return Ok((Weights::new(), from_scratch.into())),
+        (None, Start::Starter) => Model::starter()?,
+        (None, Start::Coco) => {
+            let file = runtime.hub.pin(&ultralytics::on_coco(wanted.scale));
+            let path = file.and_then(|file| runtime.hub.fetch(&file, &*runtime.progress));
+            Model::load(
+                &path.context("to do without Ultralytics' weights, add --set start=scratch")?,
+            )?
+        }
+    };
+    let Detector { yolo, weights, card, .. } =
+        model.detector.context("that model has no detector")?;
+    // A guide can be added to a network, but one that has learned to lean on it cannot lose it.
+    if yolo.scale == wanted.scale && (yolo.guide.is_none() || yolo.guide == wanted.guide) {
+        let terms =
+            card.note.map_or(card.licence.clone(), |note| format!("{}. {note}", card.licence));
+        return Ok((weights, terms));
+    }
+    ensure!(
+        options.weights.is_none(),
+        "those weights are of a {} with {} guide; give that backbone and guide, or other weights",
+        yolo.scale.name(),
+        if yolo.guide.is_some() { "its own" } else { "no" }
+    );
+    runtime
+        .progress
+        .note("the starter's detector is another network, so this one starts from scratch");
+    Ok((Weights::new(), from_scratch.into()))
+}
+
+/// Runs the new detector over the validation photos as `identify` will, tiles and all.
+fn choose_threshold(
+    taught: &mut Taught,
+    val: Vec<&LabelledPhoto>,
+    runtime: &Runtime,
+) -> Result<()> {
+    let answers =
+        answer_all("choosing a threshold", &taught.model, val, runtime, &mut taught.failures)?;
+    let markings: Vec<_> = answers
+        .into_iter()
+        .map(|(photo, _, answer)| Marking {
+            truths: photo.label.boxes().unwrap_or_default().into(),
+            guesses: answer.guesses,
+        })
+        .collect();
+    if let (Some(detector), Some(threshold)) =
+        (&mut taught.model.detector, best_threshold(&markings))
+    {
+        detector.threshold = threshold;
+        detector.card.box_validation = Some(BoxScores::new(&markings, threshold));
+    }
+    Ok(())
+}
+
+impl BoxedPhoto {
+    /// With no `numbers` for its classes, every insect is of the first.
+    fn new(
+        photo: &LabelledPhoto,
+        whole: Rect,
+        numbers: Option<&[Option<usize>]>,
+        size: usize,
+    ) -> Self {
+        let renumbered = |insect: &LabelledBox| {
+            Some(LabelledBox {
+                class: numbers.map_or(Some(0), |numbers| numbers[insect.class])?,
+                ..*insect
+            })
+        };
+        let boxes: Vec<_> =
+            photo.label.boxes().unwrap_or_default().iter().filter_map(renumbered).collect();
+        let mut sizes: Vec<f32> = boxes.iter().map(|insect| insect.rect.size()).collect();
+        sizes.sort_by(f32::total_cmp);
+        let fitted = size as f32 / whole.width().max(whole.height());
+        let closer =
+            sizes.get(sizes.len() / 2).map_or(0.0, |median| (USUAL_SIZE / median).min(1.0));
+        // As in the search for insects, a photo is cut up only if that magnifies it by much.
+        let scale = if closer > 2.0 * fitted { closer } else { fitted };
+        let pixels = (whole.area() * scale * scale) as usize;
+        Self {
+            path: photo.path.clone(),
+            boxes,
+            scale,
+            parts: (pixels / (size * size)).max(1),
+            bytes: Piece::bytes(whole, scale),
+            kind: photo.label.main_class().map_or(0, |class| class + 1),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! How a classifier is fed and scored.
+
+pub mod loss;
+mod probe;
+
+use anyhow::Result;
+use instar_core::{
+    Lesson,
+    train::{Classifying, Subject},
+};
+use instar_data::{Augmentation, Pixels};
+use instar_nets::Graph;
+use loss::{cross_entropy, mixed, smoothed};
+use rand::{Rng, SeedableRng, seq::IteratorRandom};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::Beta;
+use tch::{Kind, Tensor};
+
+use super::{
+    Answer, Learn, Learner, Task,
+    loader::{Loader, reread},
+};
+use crate::{convert::integers, from_torch};
+
+pub(super) struct Classify<'a> {
+    pub loader: Loader<'a>,
+    pub settings: &'a Classifying,
+    pub graph: &'a Graph,
+    pub train: &'a [Lesson<Subject>],
+    pub val: &'a [Lesson<Subject>],
+}
+
+impl Task for Classify<'_> {
+    fn loader(&self) -> &Loader<'_> {
+        &self.loader
+    }
+
+    fn prepare(&self, learner: &Learner) -> Result<()> {
+        if self.settings.probe { probe::fit_classifier(learner, self) } else { Ok(()) }
+    }
+
+    fn train_from(&self, step: usize, learn: &mut Learn) -> Result<()> {
+        let Classifying { augmentation, mixup, .. } = *self.settings;
+        let make = |item: usize, random: &mut ChaCha8Rng| {
+            let Lesson { views, class } = &self.train[item];
+            let subject = views.iter().choose(random).expect("a lesson has a view");
+            Ok((self.view(subject, augmentation, random)?, *class))
+        };
+        self.loader.train_from(step, make, |mut pixels, classes, random| {
+            let mut targets = self.targets(&classes)?;
+            if mixup > 0.0 {
+                let share = random.sample(Beta::new(mixup, mixup)?);
+                (pixels, targets) = (mixed(&pixels, share)?, mixed(&targets, share)?);
+            }
+            learn(&pixels, &|outputs, rows| {
+                let own = targets.f_narrow(0, rows.start as i64, rows.len() as i64)?;
+                Ok(cross_entropy(&outputs[0], &own)? / classes.len() as f64)
+            })
+        })
+    }
+
+    fn validate(&self, answer: &Answer) -> Result<[Option<f64>; 2]> {
+        let Some(logits) = self.validation_output(answer, 0)? else { return Ok([None; 2]) };
+        let classes = self.val.iter().flat_map(|lesson| lesson.views.iter().map(|_| lesson.class));
+        let truths = integers(&Vec::from_iter(classes), logits.device())?;
+        let accuracy = logits.argmax(1, false).eq_tensor(&truths).mean(Kind::Float);
+        Ok([logits.cross_entropy_for_logits(&truths), accuracy]
+            .map(|value| Some(value.double_value(&[]))))
+    }
+
+    fn centre_logits(&self, answer: &Answer) -> Result<Vec<Vec<f32>>> {
+        let logits = self.validation_output(answer, 1)?.as_ref().map(from_torch).transpose()?;
+        Ok(logits.iter().flat_map(|logits| logits.rows()).map(Vec::from).collect())
+    }
+}
+
+impl Classify<'_> {
+    fn targets(&self, classes: &[usize]) -> Result<Tensor> {
+        let count = self.graph[self.graph.outputs[0]].shape[1];
+        smoothed(
+            &integers(classes, self.loader.hardware.device)?,
+            count,
+            self.settings.label_smoothing,
+        )
+    }
+
+    fn view(
+        &self,
+        subject: &Subject,
+        changes: Augmentation,
+        random: &mut impl Rng,
+    ) -> Result<Pixels> {
+        let size = self.loader.options.recipe.size as u32;
+        reread(&subject.path, |photo| changes.view(photo, subject.region, size, random))
+    }
+
+    /// What `compute` makes of these views, unchanged; `None` if there are none.
+    fn plain<'s>(
+        &self,
+        subjects: impl Iterator<Item = &'s Subject> + Send,
+        compute: impl Fn(&Tensor) -> Result<Tensor>,
+    ) -> Result<Option<Tensor>> {
+        let make = |subject| {
+            Ok((self.view(subject, Augmentation::NONE, &mut ChaCha8Rng::seed_from_u64(0))?, ()))
+        };
+        let mut results = Vec::new();
+        self.loader.load(subjects, make, |pixels, _| {
+            compute(&pixels).map(|result| results.push(result))
+        })?;
+        Ok((!results.is_empty()).then(|| Tensor::f_cat(&results, 0)).transpose()?)
+    }
+
+    /// One of the graph's outputs, for every validation view.
+    fn validation_output(&self, answer: &Answer, output: usize) -> Result<Option<Tensor>> {
+        let subjects = self.val.iter().flat_map(|lesson| lesson.views.iter());
+        self.plain(subjects, |pixels| Ok(answer(pixels)?.remove(output)))
+    }
+}
