@@ -1,5 +1,7 @@
 //! Between our tensors and libtorch's.
 
+use std::{mem::MaybeUninit, slice};
+
 use anyhow::Result;
 use instar_data::Pixels;
 use instar_nets::signed;
@@ -28,8 +30,15 @@ pub fn pixels(rgb: &[u8], shape: &[usize], device: Device) -> Result<Tensor> {
 /// Pictures of one size as bytes, `[photos, height, width, 3]`, ready for [`levels`].
 pub fn stacked(pictures: &[Pixels], device: Device) -> Result<Tensor> {
     let shape = [pictures.len(), pictures[0].height as usize, pictures[0].width as usize, 3];
-    let rgb = pictures.iter().map(|picture| picture.rgb.as_slice()).collect::<Vec<_>>().concat();
-    staged(Tensor::f_from_slice(&rgb)?.f_view(signed(&shape).as_slice())?, device)
+    // Filling it first would start a team of threads for the loader, and OpenMP's other team would
+    // then sleep between operators rather than spin.
+    let batch = Tensor::f_empty(signed(&shape), (Kind::Uint8, Device::Cpu))?;
+    // SAFETY: the tensor is new, contiguous and of bytes, and outlives the slice.
+    let bytes: &mut [MaybeUninit<u8>] = unsafe { slice::from_raw_parts_mut(batch.data_ptr().cast(), batch.numel()) };
+    for (place, picture) in bytes.chunks_mut(batch.numel() / pictures.len()).zip(pictures) {
+        place.write_copy_of_slice(&picture.rgb);
+    }
+    staged(batch, device)
 }
 
 /// Bytes as floats on this device.
