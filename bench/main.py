@@ -9,9 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import detection
 import photos
 from timing import Timing, print_table, timed, with_memory
 
+BENCHMARKS = "identify, memory or train; or, with --data, teach, detector, scenes or card"
 HERE = Path(__file__).parent
 PEERS = {
     "as installed": ["peer_installed.py"],
@@ -116,16 +118,16 @@ def train(instar: Path, source: Path, device: str, scratch: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="cargo xtask bench", description=__doc__)
     parser.add_argument("--instar", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument(
-        "which", nargs="*", default=["identify", "memory"], help="identify, memory, teach or train"
-    )
+    parser.add_argument("which", nargs="*", default=["identify", "memory"], help=BENCHMARKS)
     parser.add_argument(
         "--photos", type=Path, default=HERE.parent / "samples", help="make the photos from these"
     )
     parser.add_argument("--repeats", type=int, default=3, help="of each identify run")
-    parser.add_argument("--data", type=Path, help="for teach: split class folders, or IP102 lists")
     parser.add_argument(
-        "--epochs", type=int, default=10, help="of the peer that teach is set against"
+        "--data", type=Path, help="for teach, one set; else the folder of the starter's sets"
+    )
+    parser.add_argument(
+        "--epochs", type=int, default=10, help="of teach's peer, or of both detectors"
     )
     parser.add_argument("--device", default="cpu", help="for train: cpu, cuda or mps")
     options = parser.parse_args()
@@ -139,8 +141,13 @@ def main() -> None:
                 train(options.instar, options.photos, options.device, Path(scratch))
             elif which == "teach" and options.data:
                 teach(options.instar, options.data.resolve(), options.epochs, Path(scratch))
+            elif which == "detector" and options.data:
+                data = options.data.resolve()
+                detection.training(options.instar, data, options.epochs, Path(scratch))
+            elif which in ("scenes", "card") and options.data:
+                getattr(detection, which)(options.instar, options.data.resolve(), Path(scratch))
             else:
-                parser.error("choose identify, memory, train, or teach with --data")
+                parser.error(f"choose {BENCHMARKS}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 mod python;
 mod starter;
 
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
@@ -32,10 +32,13 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Teach the starter model again
+    /// Make the starter model again
     Starter {
         /// The folder that holds the sets named in models/README.md
         data: PathBuf,
+        /// Its detector, which is trained into this file unless it is there
+        #[arg(long, value_name = "FILE")]
+        detector: PathBuf,
     },
 }
 
@@ -70,22 +73,20 @@ fn main() -> Result<()> {
         }
         Task::Bench { arguments } => {
             python::activate_tools(&shell, root)?;
-            if arguments.iter().any(|argument| argument == "train") {
-                cmd!(shell, "cargo build --release --locked --package instar-torch").run()?;
-            }
             let (instar, bench) = (build_instar(&shell)?, root.join("bench/main.py"));
             cmd!(shell, "python {bench} --instar {instar} {arguments...}").run()?;
         }
-        Task::Starter { data } => {
-            starter::teach(&shell, &build_instar(&shell)?, &path::absolute(data)?, root)?;
+        Task::Starter { data, detector } => {
+            python::activate_tools(&shell, root)?;
+            starter::make(&shell, &build_instar(&shell)?, &data, &detector, root)?;
         }
     }
     Ok(())
 }
 
-/// Builds the program, and returns its path.
+/// Builds both programs, and returns the path of `instar`.
 fn build_instar(shell: &Shell) -> Result<PathBuf> {
-    cmd!(shell, "cargo build --release --locked").run()?;
+    cmd!(shell, "cargo build --release --locked --workspace").run()?;
     let name = format!("instar{}", std::env::consts::EXE_SUFFIX);
     Ok(std::env::current_exe()?.with_file_name(name))
 }

@@ -22,7 +22,7 @@ use machine::Machine;
 use report::Finish;
 pub use terminal::Terminal;
 
-/// Names crop pests in photos, offline, and learns new ones from a few examples.
+/// Finds, names and counts crop pests in photos, offline, and learns new ones from a few examples.
 #[derive(Parser)]
 #[command(name = "instar", version, after_help = EXIT_STATUS)]
 struct Arguments {

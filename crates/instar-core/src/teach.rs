@@ -56,13 +56,10 @@ pub fn teach(
     let encoder = Encoder::new(Backbone::named(&backbone)?, size, weights.as_deref(), runtime)?
         .quantised(runtime)?;
     let features = Features::new(encoder.load(runtime)?, runtime);
-    let Lessons { train, val, origin } = Lessons::new(
-        sets,
-        seed,
-        (framing, detector.as_ref()),
-        runtime,
-        |opened, viewer, regions| features.of(viewer, opened.fingerprint, regions),
-    )?;
+    let Lessons { train, val, detector, origin } =
+        Lessons::new(sets, seed, framing, detector.as_ref(), runtime, |opened, regions| {
+            features.of(opened, regions)
+        })?;
     drop(features);
 
     let head = head::fit(

@@ -36,7 +36,7 @@ impl Augmentation {
         random: &mut impl Rng,
     ) -> Result<Pixels> {
         let region = self.cropped(region.clamped(photo.width(), photo.height()), random);
-        let mut view = photo.views(&[region], size, size)?.remove(0);
+        let mut view = photo.viewer().view(region, size, size)?;
         if self.flip && random.random() {
             view = view.mirrored();
         }

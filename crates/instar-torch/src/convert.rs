@@ -34,7 +34,8 @@ pub fn stacked(pictures: &[Pixels], device: Device) -> Result<Tensor> {
     // then sleep between operators rather than spin.
     let batch = Tensor::f_empty(signed(&shape), (Kind::Uint8, Device::Cpu))?;
     // SAFETY: the tensor is new, contiguous and of bytes, and outlives the slice.
-    let bytes: &mut [MaybeUninit<u8>] = unsafe { slice::from_raw_parts_mut(batch.data_ptr().cast(), batch.numel()) };
+    let bytes: &mut [MaybeUninit<u8>] =
+        unsafe { slice::from_raw_parts_mut(batch.data_ptr().cast(), batch.numel()) };
     for (place, picture) in bytes.chunks_mut(batch.numel() / pictures.len()).zip(pictures) {
         place.write_copy_of_slice(&picture.rgb);
     }

@@ -10,6 +10,7 @@ use std::{
     os::unix::process::CommandExt,
 };
 
+use image::{Rgb, RgbImage, imageops};
 use instar_core::{Model, WeightSource};
 use instar_nets::Weights;
 use support::{Desk, finish, split_set};
@@ -17,14 +18,16 @@ use support::{Desk, finish, split_set};
 const PROGRAM: &str = env!("CARGO_BIN_EXE_instar-torch");
 
 /// Uses everything that is random or has state.
-const TRAIN: &str = "train set --recipe li-net-paper --backbone resnet18 --device cpu --epochs 6 --set size=64 \
+const TRAIN: &str = "train set --detector none --recipe li-net-paper --backbone resnet18 --device cpu --epochs 6 --set size=64 \
                      --set batch=5 --set dropout=0.2 --set averaging=0.5 --set balance=0.5 --set crop=0.7 \
                      --set learning_rate=1e-3";
 
 fn weights(desk: &Desk, name: &str) -> Weights {
-    match Model::load(&desk.path(name)).unwrap().namer.unwrap().encoder.weights {
-        WeightSource::Embedded(weights) => weights,
-        WeightSource::Hub(_) => panic!("a trained model carries its weights"),
+    let Model { namer, detector, .. } = Model::load(&desk.path(name)).unwrap();
+    match namer.map(|namer| namer.encoder.weights) {
+        Some(WeightSource::Embedded(weights)) => weights,
+        Some(WeightSource::Hub(_)) => panic!("a trained model carries its weights"),
+        None => detector.unwrap().weights,
     }
 }
 
@@ -102,19 +105,28 @@ fn patience_ends_a_run_that_has_stopped_improving() {
 }
 
 #[test]
-fn a_loss_that_turns_nan_stops_the_run_and_writes_no_model() {
-    let desk = split_set();
-    desk.run(&format!("{TRAIN} --out model --set learning_rate=1e30")).exits(1).says("NaN");
-    assert!(!desk.path("model").exists());
+fn a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint() {
+    // Each step multiplies the classifier's weights by about ten, until they overflow.
+    let line = format!(
+        "{TRAIN} --out model --set size=32 --set frozen=1 --set learning_rate=1 --set weight_decay=10"
+    );
+    let (desk, line) = (split_set(), line.replace("--epochs 6", "--epochs 99"));
+    desk.run(&line).exits(1).says("epoch 2 of").says("NaN");
+    let kept = desk.read("model.checkpoint");
+    let weights = instar_nets::checkpoint::safetensors(&kept).unwrap();
+    assert!(weights.values().flat_map(|tensor| tensor.values()).all(|value| value.is_finite()));
+    desk.run(&line).exits(1).says("going on in epoch");
+    assert!(desk.read("model.checkpoint") == kept && !desk.path("model").exists());
 }
 
 #[test]
 #[cfg(target_os = "linux")]
-fn memory_that_runs_out_is_explained() {
+fn memory_that_runs_out_is_explained_and_keeps_the_checkpoint() {
     let desk = split_set();
-    let mut command = desk.command(&format!(
-        "{TRAIN} --out model --set size=1024 --set batch=24 --set micro_batch=24 --precision f32"
-    ));
+    let line = format!("{TRAIN} --out model --set size=512 --set batch=24 --precision f32");
+    signal_after(&desk, &format!("{line} --set micro_batch=2"), "epoch 1 of", libc::SIGINT);
+    let kept = desk.read("model.checkpoint");
+    let mut command = desk.command(&format!("{line} --set micro_batch=24"));
     let limit = libc::rlimit { rlim_cur: 2 << 30, rlim_max: 2 << 30 };
     // SAFETY: `setrlimit` may be called between fork and exec.
     unsafe {
@@ -124,6 +136,7 @@ fn memory_that_runs_out_is_explained() {
         })
     };
     finish(&mut command, b"").exits(1).says("memory ran out").says("micro_batch");
+    assert!(desk.read("model.checkpoint") == kept);
 }
 
 #[test]
@@ -133,4 +146,74 @@ fn a_device_that_is_absent_is_an_error() {
         let mut command = desk.command(&format!("{line} --device cuda"));
         finish(command.env("CUDA_VISIBLE_DEVICES", ""), b"").exits(1).says("no CUDA device");
     }
+}
+
+/// Red squares and blue bars on grey, with YOLO labels, and some cards with neither.
+fn boxed_set() -> Desk {
+    let desk = Desk::new();
+    desk.write(
+        "set/data.yaml",
+        "train: images/train\nval: images/val\ntest: images/test\nnames: [red, blue]",
+    );
+    for number in 0..64_u32 {
+        let split = ["val", "test", "train", "train", "train", "train"][number as usize % 6];
+        let mut card = RgbImage::from_pixel(96, 96, Rgb([150 + number as u8; 3]));
+        desk.save(
+            &format!("empty/{}/{number}.png", if number % 8 == 0 { split } else { "test" }),
+            card.clone(),
+        );
+        let mut labels = String::new();
+        for (class, colour, width) in [(0, [200, 0, 0], 24), (1, [0, 0, 200], 36)] {
+            let (left, top) =
+                (number * (7 + 6 * class) % 56, 48 * ((number + class) % 2) + number * 5 % 24);
+            imageops::replace(
+                &mut card,
+                &RgbImage::from_pixel(width, 24, Rgb(colour)),
+                left.into(),
+                top.into(),
+            );
+            let [x, y, wide, tall] =
+                [left + width / 2, top + 12, width, 24].map(|own| own as f32 / 96.0);
+            labels += &format!("{class} {x} {y} {wide} {tall}\n");
+        }
+        desk.save(&format!("set/images/{split}/{number}.png"), card);
+        desk.write(&format!("set/labels/{split}/{number}.txt"), labels);
+    }
+    desk
+}
+
+const DETECTOR: &str =
+    "train set --no-insect empty --recipe detector --device cpu --set size=96 --set batch=8";
+
+#[test]
+fn a_detector_learns_species_from_scratch_and_can_be_given_to_a_namer() {
+    let desk = boxed_set();
+    let plain = "--set guide=none --set species=true --set insets=0 --set zoom=0.2";
+    desk.run(&format!("{DETECTOR} {plain} --epochs 30 --out found")).exits(0).says("from scratch");
+    let scores =
+        desk.run("evaluate set --no-insect empty --model found --format json").exits(0).json();
+    assert!(scores["end_to_end"]["map50"].as_f64().unwrap() > 0.9, "{}", scores["end_to_end"]);
+    assert_eq!(scores["boxes"]["false_alarms"]["value"], 0.0);
+
+    desk.run("teach set --detector found --backbone dinov2-small --size 56 --out both").exits(0);
+    let record =
+        desk.run("identify set/images/test/1.png --model both --format jsonl").exits(0).json();
+    let mut labels = Vec::from_iter(
+        record["insects"].as_array().unwrap().iter().map(|own| own["label"].as_str()),
+    );
+    labels.sort();
+    assert_eq!(labels, [Some("blue"), Some("red")]);
+    desk.run(&format!("{DETECTOR} --weights found --backbone yolov8s --out other"))
+        .exits(1)
+        .says("of a yolov8n");
+}
+
+#[test]
+fn a_detector_that_is_tuned_from_the_starters_and_killed_ends_as_one_left_alone() {
+    let (desk, line) = (boxed_set(), format!("{DETECTOR} --epochs 4 --set plain_epochs=1"));
+    assert!(desk.run(&format!("{line} --out alone")).exits(0).out.contains("research"));
+    signal_after(&desk, &format!("{line} --out killed"), "epoch 2 of", libc::SIGKILL);
+    desk.run(&format!("{line} --out killed")).exits(0).says("going on in epoch");
+    assert!(weights(&desk, "killed") == weights(&desk, "alone"));
+    assert!(weights(&desk, "alone").keys().all(|name| !name.starts_with("guide.")));
 }

@@ -27,7 +27,9 @@ def build(backbone: str, checkpoint: str) -> DetectionModel:
         # Small boxes, which small insects can be assigned to.
         for branch in model.model[-1].cv2:
             branch[-1].bias.copy_(torch.arange(64) % 16 * -0.5)
-    torch.save({"epoch": -1, "ema": None, "model": model.half()}, checkpoint)
+    torch.save(
+        {"epoch": -1, "ema": None, "model": model.half(), "train_args": {"imgsz": 320}}, checkpoint
+    )
     return model.float()
 
 

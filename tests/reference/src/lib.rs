@@ -55,17 +55,26 @@ pub fn numbers(value: &Value) -> Vec<f32> {
     }
 }
 
-/// Fails unless every pair of numbers is within `tolerance`. NaN is never close.
+/// Fails unless every pair of numbers is within `tolerance`.
 #[track_caller]
 pub fn assert_close(what: &str, ours: &[f32], theirs: &[f32], tolerance: f32) {
+    assert_eq!(difference(what, ours, theirs, tolerance), None);
+}
+
+/// Describes the pairs of numbers that are not within `tolerance`, if any. NaN never is.
+#[track_caller]
+pub fn difference(what: &str, ours: &[f32], theirs: &[f32], tolerance: f32) -> Option<String> {
     assert_eq!(ours.len(), theirs.len(), "{what}: lengths differ");
     assert!(!ours.is_empty(), "{what}: nothing to compare");
-    for (place, (ours, theirs)) in ours.iter().zip(theirs).enumerate() {
-        assert!(
-            (ours - theirs).abs() <= tolerance,
-            "{what}[{place}]: ours {ours}, theirs {theirs}"
-        );
-    }
+    let is_close = |&place: &usize| (ours[place] - theirs[place]).abs() <= tolerance;
+    let apart: Vec<_> = (0..ours.len()).filter(|place| !is_close(place)).collect();
+    let (&first, count) = (apart.first()?, apart.len());
+    Some(format!(
+        "{what}: {count} of {} differ; at {first}, ours {}, theirs {}",
+        ours.len(),
+        ours[first],
+        theirs[first]
+    ))
 }
 
 /// libtorch on the CPU, in f32.

@@ -31,7 +31,7 @@ fn every_size_loads_and_gives_the_same_boxes_and_scores() {
         let (labels, detector) =
             (model.classes.iter().map(|class| &class.label), model.detector.unwrap());
         assert_eq!(Vec::from_iter(labels), ["moth", "蚜虫", "leaf miner"]);
-        assert_eq!(detector.yolo.scale, scale);
+        assert_eq!((detector.yolo.scale, detector.size), (scale, 320));
         let pixels: Vec<u8> =
             numbers(&theirs["pixels"]).into_iter().map(|level| level as u8).collect();
         for runtime in engines() {

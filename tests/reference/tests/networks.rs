@@ -6,11 +6,14 @@ use instar_nets::{
     checkpoint::{self, Backbone},
     passes::fold_batch_norms,
 };
-use instar_reference::{Reference, assert_close, engines, numbers};
+use instar_reference::{Reference, difference, engines, numbers};
 use serde_json::json;
 
+const NONE: [&str; 0] = [];
+
+/// What differs on each engine: seen together, they tell a faulty graph from a faulty engine.
 /// Pinned checkpoints are downloaded; for the others the package writes one with random weights.
-fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool) {
+fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool) -> Vec<String> {
     let runtimes = engines();
     let folder = tempfile::tempdir().unwrap();
     let random = backbone.checkpoint.sha256.is_none().then(|| folder.path().join("random.pt"));
@@ -27,20 +30,21 @@ fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool
     if fold {
         fold_batch_norms(&mut graph);
     }
-    for Runtime { engine, .. } in runtimes {
+    let on_engine = |Runtime { engine, .. }| {
         let outputs = engine.compile(graph.clone()).unwrap().run(&pixels).unwrap();
         let ours: Vec<f32> = outputs.iter().flat_map(|output| output.values()).copied().collect();
         let what = format!("{} at {size} on {}", backbone.name, engine.description());
-        assert_close(&what, &ours, &numbers(&theirs["features"]), 1e-3);
-    }
+        difference(&what, &ours, &numbers(&theirs["features"]), 1e-3)
+    };
+    runtimes.into_iter().filter_map(on_engine).collect()
 }
 
 #[test]
 fn every_backbone_matches_its_reference() {
     let mut reference = Reference::start("networks");
-    for backbone in Backbone::all() {
-        check(&mut reference, backbone, 224, true);
-    }
+    let differences =
+        Backbone::all().iter().flat_map(|backbone| check(&mut reference, backbone, 224, true));
+    assert_eq!(Vec::from_iter(differences), NONE);
 }
 
 #[test]
@@ -54,7 +58,7 @@ fn other_sizes_and_unfolded_norms_match_too() {
         ("fastervit-0", 448),
         ("mobilenetv3-small", 97),
     ] {
-        check(&mut reference, Backbone::named(name).unwrap(), size, false);
+        assert_eq!(check(&mut reference, Backbone::named(name).unwrap(), size, false), NONE);
     }
 }
 
@@ -69,6 +73,6 @@ fn cbam_follows_the_papers_equations() {
         resnet.cbam = true;
         // No published checkpoint has the gates' weights.
         backbone.checkpoint.sha256 = None;
-        check(&mut reference, &backbone, 128, true);
+        assert_eq!(check(&mut reference, &backbone, 128, true), NONE);
     }
 }

@@ -26,7 +26,11 @@ fn a_record_has_the_documented_fields() {
     let (candidates, height) =
         (&record["candidates"], image::load_from_memory(&sample("bee.jpg")).unwrap().height());
     assert_eq!(candidates.as_array().unwrap().len(), 5);
-    let insect = json!({"box": null, "box_score": null, "label": "bee", "rank": "class",
+    let found = &record["insects"][0];
+    assert!(
+        found["box"].as_array().unwrap().len() == 4 && found["box_score"].as_f64().unwrap() > 0.3
+    );
+    let insect = json!({"box": found["box"], "box_score": found["box_score"], "label": "bee", "rank": "class",
         "score": candidates[0]["score"], "candidates": candidates});
     let expected = json!({"file": "photos/bee.jpg", "status": "ok", "outcome": "insects", "width": 800,
         "height": height, "taken_at": null, "latitude": null, "longitude": null,

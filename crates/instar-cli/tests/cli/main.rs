@@ -1,5 +1,6 @@
 //! Runs the real program, with real pretrained weights, as a user would.
 
+mod cascade;
 mod identify;
 mod model_file;
 mod outputs;

@@ -8,7 +8,11 @@ fn a_model_comes_back_whole_and_each_kind_of_bad_file_is_explained() {
     model.save(&desk.path("good"), Existing::Keep).unwrap();
     assert!(model.save(&desk.path("good"), Existing::Keep).is_err());
     let loaded = Model::load(&desk.path("good")).unwrap();
-    assert!((&loaded.head, &loaded.seen, &loaded.card) == (&model.head, &model.seen, &model.card));
+    let parts = |Model { namer, detector, seen, .. }| {
+        let (namer, detector) = (namer.unwrap(), detector.unwrap());
+        (namer.head, namer.card, detector.weights, detector.int8, detector.card, seen)
+    };
+    assert!(parts(loaded) == parts(model));
 
     let good = desk.read("good");
     let edited = |from: &[u8], to: &[u8]| {

@@ -11,7 +11,7 @@ const EVALUATE: &str = "evaluate set --model model.safetensors --format json";
 #[test]
 fn a_taught_model_names_photos_that_it_never_saw() {
     let desk = split_set();
-    desk.run(&format!("{TEACH} --note mine")).exits(0);
+    desk.run(&format!("{TEACH} --note mine")).exits(0).says("will name whole photos");
     let scores = desk.run(EVALUATE).exits(0).json();
     assert_eq!(scores["confusion"], json!([[4, 0, 0], [0, 4, 0], [0, 0, 4]]));
     assert_eq!((&scores["split"], &scores["seen_photos"]), (&json!("test"), &json!(0)));
@@ -28,10 +28,10 @@ fn a_taught_model_names_photos_that_it_never_saw() {
     assert_eq!(record["insects"][0]["label"], "rings");
     let info = desk.run("info model.safetensors --format json").exits(0).json();
     assert_eq!(
-        (&info["classes"][0], &info["note"]),
+        (&info["classes"][0], &info["namer"]["note"]),
         (&json!({"label": "dots", "photos": 8}), &json!("mine"))
     );
-    assert_eq!(info["sources"][0]["name"], "set");
+    assert_eq!(info["namer"]["sources"][0]["name"], "set");
 }
 
 #[test]
@@ -41,8 +41,9 @@ fn a_model_is_replaced_only_when_asked_and_cached_features_give_the_same_one() {
     desk.run(&teach).exits(0);
     let checksum =
         || instar_core::Model::load(&desk.path("model.safetensors")).unwrap().checksum().unwrap();
-    let features = desk.path("cache/features").read_dir().unwrap().next().unwrap().unwrap();
-    let state = || (checksum(), features.metadata().unwrap().len());
+    let cached = || desk.path("cache/features").read_dir().unwrap();
+    let state =
+        || (checksum(), cached().map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>());
     let first = state();
     desk.run(&teach).exits(1).says("--overwrite");
     desk.run(&format!("{teach} --overwrite")).exits(0);
@@ -109,8 +110,8 @@ fn boxes_teach_every_class_in_a_photo() {
     desk.run(TEACH).exits(3).says("empty.jpg").says("2.txt, line 3").says("no validation photos");
     desk.save("new.png", pattern("rings", 9));
     assert_eq!(
-        desk.run("identify new.png --model model.safetensors --format jsonl").json()["insects"][0]
-            ["label"],
+        desk.run("identify new.png --model model.safetensors --format jsonl").json()["candidates"]
+            [0]["label"],
         "rings"
     );
 }

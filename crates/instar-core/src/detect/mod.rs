@@ -92,16 +92,17 @@ pub fn crop_of(insect: Rect) -> Rect {
 }
 
 impl Model {
-    /// A YOLOv8 checkpoint of Ultralytics', as it is, with their usual size and threshold.
+    /// A YOLOv8 checkpoint of Ultralytics', as it is, with their usual threshold.
     pub(crate) fn from_ultralytics(path: &Path) -> Result<Self> {
-        let ultralytics::Checkpoint { yolo, weights, classes } = ultralytics::read(path)?;
+        let ultralytics::Checkpoint { yolo, size, weights, classes } = ultralytics::read(path)?;
+        yolo.check(size, size)?;
         let card =
             Card { made_by: "Ultralytics".into(), ..Card::new(ultralytics::LICENCE, "PyTorch") };
         let (guide, int8, threshold) = (None, Weights::new(), Detector::USUAL_THRESHOLD);
         Ok(Self {
             classes: classes.into_iter().map(|label| Class { label, photos: 0 }).collect(),
             namer: None,
-            detector: Some(Detector { yolo, size: 640, weights, guide, int8, threshold, card }),
+            detector: Some(Detector { yolo, size, weights, guide, int8, threshold, card }),
             seen: Default::default(),
         })
     }

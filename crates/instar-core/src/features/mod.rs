@@ -4,10 +4,13 @@ mod cache;
 
 use anyhow::Result;
 use cache::FeatureCache;
-use instar_data::{Rect, Viewer};
+use instar_data::Rect;
 
 use crate::{
-    Fingerprint, Runtime, Views, detect::Finder, encoder::LoadedEncoder, reading::short_hash,
+    Runtime, Views,
+    detect::Finder,
+    encoder::LoadedEncoder,
+    reading::{Opened, short_hash},
 };
 
 /// An encoder that remembers its features.
@@ -28,18 +31,16 @@ impl Features {
     }
 
     /// The features of each region of a photo.
-    pub fn of(
-        &self,
-        viewer: &mut Viewer,
-        photo: Fingerprint,
-        regions: &[Rect],
-    ) -> Result<Vec<Vec<f32>>> {
+    pub fn of(&self, opened: &Opened, regions: &[Rect]) -> Result<Vec<Vec<f32>>> {
         // The regions together decide the scale of decoding, so all are part of each one's key.
-        let request = blake3::hash(format!("{photo} {regions:?}").as_bytes());
+        let request = blake3::hash(format!("{} {regions:?}", opened.fingerprint).as_bytes());
         let keys =
             (0..regions.len()).map(|index| short_hash(format!("{request} {index}").as_bytes()));
         remembered(self.cache.as_ref(), keys.collect(), || {
-            self.encoder.views(viewer, regions)?.map(|view| self.encoder.encode(&view)).collect()
+            self.encoder
+                .views(&mut opened.photo.viewer(), regions)?
+                .map(|view| self.encoder.encode(&view))
+                .collect()
         })
     }
 }
@@ -57,13 +58,13 @@ impl Subjects {
     }
 
     /// The crop and the whole photo, as far as naming its main subject would use them.
-    pub fn of(&self, viewer: &mut Viewer, photo: Fingerprint) -> Result<Views<Rect>> {
-        let sides = remembered(self.cache.as_ref(), vec![photo], || {
-            let found = self.finder.find(viewer)?;
+    pub fn of(&self, opened: &Opened) -> Result<Views<Rect>> {
+        let sides = remembered(self.cache.as_ref(), vec![opened.fingerprint], || {
+            let found = self.finder.find(&mut opened.photo.viewer())?;
             let insects =
                 found.iter().filter(|found| found.score >= self.finder.detector.threshold);
             let insects: Vec<_> = insects.map(|found| found.rect).collect();
-            let views = Views::of_subject(&insects, viewer.photo.whole());
+            let views = Views::of_subject(&insects, opened.photo.whole());
             // A view that is not there is kept as a box with no area.
             Ok(vec![
                 [views.crop, views.whole].map(|view| view.map_or([0.0; 4], Into::into)).concat(),

@@ -45,7 +45,7 @@ pub fn split_keeping_together(
     let encoder = Features::new(encoder, runtime);
     let readings =
         read_all("looking for copies", &Vec::from_iter(&*photos), runtime, |_, opened| {
-            encoder.of(&mut opened.photo.viewer(), opened.fingerprint, &[opened.photo.whole()])
+            encoder.of(opened, &[opened.photo.whole()])
         })?;
     let mut features = Vec::new();
     for (photo, reading) in readable(std::mem::take(photos), readings, failures) {

@@ -6,7 +6,7 @@ mod naming;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use instar_data::{LabelledPhoto, LabelledSet, Split};
+use instar_data::{Label, LabelledPhoto, LabelledSet, Split};
 pub use naming::{Lesson, Lessons};
 
 use crate::{
@@ -45,10 +45,11 @@ pub struct Taught {
 pub type Parts<T> = [Vec<(LabelledPhoto, T)>; 2];
 
 impl Material {
-    /// Joins the sets, leaves out photos that teach nothing, and splits what has no split.
+    /// Joins the sets, splits what has no split, and leaves out `the_rest`, whose labels teach nothing.
     pub fn new(
         sets: Vec<(String, LabelledSet)>,
-        (is_useful, the_rest): (fn(&LabelledPhoto) -> bool, &str),
+        is_useful: fn(&Label) -> bool,
+        the_rest: &str,
         seed: u64,
         runtime: &Runtime,
     ) -> Result<Self> {
@@ -62,7 +63,7 @@ impl Material {
         copies::split_keeping_together(&mut set.photos, seed, runtime, &mut failures)?;
         let test_photos =
             set.photos.extract_if(.., |photo| photo.split == Some(Split::Test)).count();
-        let useless = set.photos.extract_if(.., |photo| !is_useful(photo)).count();
+        let useless = set.photos.extract_if(.., |photo| !is_useful(&photo.label)).count();
         if useless > 0 {
             runtime.progress.note(&format!("{the_rest}: {useless}"));
         }

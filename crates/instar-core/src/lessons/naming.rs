@@ -1,7 +1,7 @@
 //! The views of each photo that a namer learns from.
 
 use anyhow::{Result, ensure};
-use instar_data::{Label, LabelledBox, LabelledPhoto, LabelledSet, Rect, Viewer};
+use instar_data::{Label, LabelledBox, LabelledSet, Rect};
 
 use super::{Material, Origin};
 use crate::{
@@ -30,6 +30,8 @@ impl<T> Lesson<T> {
 pub struct Lessons<T> {
     pub train: Vec<Lesson<T>>,
     pub val: Vec<Lesson<T>>,
+    /// The detector that the model is to carry.
+    pub detector: Option<Detector>,
     pub origin: Origin,
 }
 
@@ -38,13 +40,14 @@ impl<T: Send> Lessons<T> {
     pub fn new(
         sets: Vec<(String, LabelledSet)>,
         seed: u64,
-        (framing, detector): (Framing, Option<&Detector>),
+        framing: Framing,
+        detector: Option<&Detector>,
         runtime: &Runtime,
-        read: impl Fn(&Opened, &mut Viewer, &[Rect]) -> Result<Vec<T>> + Sync,
+        read: impl Fn(&Opened, &[Rect]) -> Result<Vec<T>> + Sync,
     ) -> Result<Self> {
-        let has_class = |photo: &LabelledPhoto| photo.label.main_class().is_some();
-        let useful = (has_class as fn(&_) -> _, "photos with no insect, which teach no class");
-        let mut material = Material::new(sets, useful, seed, runtime)?;
+        let the_rest = "photos with no insect, which teach no class";
+        let mut material =
+            Material::new(sets, |label| label.main_class().is_some(), the_rest, seed, runtime)?;
         let lacks_boxes = material.set.photos.iter().any(|photo| photo.label.boxes().is_none());
         let subjects = detector
             .filter(|_| lacks_boxes && framing != Framing::Whole)
@@ -52,11 +55,11 @@ impl<T: Send> Lessons<T> {
             .transpose()?;
 
         let parts = material.read("reading photos", runtime, |photo, opened| {
-            let (mut viewer, whole) = (opened.photo.viewer(), opened.photo.whole());
+            let whole = opened.photo.whole();
             let mut lessons = match (&photo.label, &subjects) {
                 (Label::Boxes(boxes), _) => from_boxes(boxes, whole, framing),
                 (&Label::Class(class), Some(subjects)) => {
-                    vec![Lesson { views: subjects.of(&mut viewer, opened.fingerprint)?, class }]
+                    vec![Lesson { views: subjects.of(opened)?, class }]
                 }
                 (&Label::Class(class), None) => {
                     vec![Lesson { views: Views::of_subject(&[], whole), class }]
@@ -65,11 +68,24 @@ impl<T: Send> Lessons<T> {
             lessons[0].views = lessons[0].views.clone().framed(framing);
             let regions: Vec<Rect> =
                 lessons.iter().flat_map(|lesson| lesson.views.iter()).copied().collect();
-            // Afresh, so that the views do not depend on whether the detector's answer was cached.
-            let mut values = read(opened, &mut opened.photo.viewer(), &regions)?.into_iter();
+            let mut values = read(opened, &regions)?.into_iter();
             let mut next = |_: &Rect| values.next().expect("each region was read");
             Ok(lessons.iter().map(|lesson| lesson.map(&mut next)).collect::<Vec<_>>())
         })?;
+
+        let unboxed = parts[0].iter().filter(|(photo, _)| photo.label.boxes().is_none());
+        let (found, missed): (Vec<_>, Vec<_>) =
+            unboxed.partition(|(_, lessons)| lessons[0].views.crop.is_some());
+        let is_blind = subjects.is_some() && framing == Framing::Auto && found.len() < missed.len();
+        if is_blind {
+            runtime.progress.warn(&format!(
+                "the detector finds an insect in only {} of {} photos, so the model will name whole photos \
+                 and count nothing; give it another detector, or choose a framing to keep this one",
+                found.len(),
+                found.len() + missed.len()
+            ));
+        }
+        let detector = detector.filter(|_| !is_blind).cloned();
 
         let numbers = material.number_classes(parts[0].iter().map(|(photo, _)| photo), runtime);
         let classes = &material.origin.classes;
@@ -84,7 +100,7 @@ impl<T: Send> Lessons<T> {
                 .filter_map(|lesson| Some(Lesson { class: numbers[lesson.class]?, ..lesson }))
                 .collect()
         });
-        Ok(Self { train, val, origin: material.origin })
+        Ok(Self { train, val, detector, origin: material.origin })
     }
 }
 

@@ -34,8 +34,8 @@ pub fn train(
     let (pretrained, pretrained_hash) = (published.weights(runtime)?, published.weights_hash());
     let licence = published.licence();
     drop(published);
-    let Lessons { train, val, origin } =
-        Lessons::new(sets, *seed, (framing, detector.as_ref()), runtime, |opened, _, regions| {
+    let Lessons { train, val, detector, origin } =
+        Lessons::new(sets, *seed, framing, detector.as_ref(), runtime, |opened, regions| {
             opened.photo.decode(0.0)?;
             Ok(regions.iter().map(|&region| Subject { path: opened.path.into(), region }).collect())
         })?;
@@ -68,5 +68,5 @@ pub fn train(
     let (encoder, head) =
         (Encoder { name, network, weights, int8 }, Head::Softmax { sharpness: 1.0 });
     let namer = Namer { encoder, head, framing, card }.tuned(&outputs, detector.is_some());
-    Ok(origin.taught(Some(namer), detector.clone()))
+    Ok(origin.taught(Some(namer), detector))
 }

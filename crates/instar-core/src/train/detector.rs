@@ -47,10 +47,10 @@ pub fn train(
     trainer: impl FnOnce(Job) -> Result<Trained>,
 ) -> Result<Taught> {
     let TrainOptions { recipe, seed, .. } = options;
-    let has_boxes = |photo: &LabelledPhoto| photo.label.boxes().is_some();
-    let useful = (has_boxes as fn(&_) -> _, "photos with no boxes, which cannot teach a detector");
     let (given, licence) = first_weights(options, settings, runtime)?;
-    let mut material = Material::new(sets, useful, *seed, runtime)?;
+    let the_rest = "photos with no boxes, which cannot teach a detector";
+    let mut material =
+        Material::new(sets, |label| label.boxes().is_some(), the_rest, *seed, runtime)?;
     let parts = material.read("checking photos", runtime, |_, opened| {
         opened.photo.decode(0.0).map(|_| opened.photo.whole())
     })?;

@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
+use pytorch_reader::{PickleValue, PytorchReader};
 
 use super::{HubFile, names::is_unneeded, read_file};
 use crate::{Scale, Weights, Yolo};
@@ -18,6 +19,8 @@ const FIRST_LAYER: &str = "0.conv.weight";
 pub struct Checkpoint {
     /// Its network.
     pub yolo: Yolo,
+    /// The side of the input that it was trained at, or else the usual one.
+    pub size: usize,
     /// Its weights.
     pub weights: Weights,
     /// The name of each class; a bare `state_dict` has only their numbers.
@@ -39,7 +42,12 @@ pub fn read(path: &Path) -> Result<Checkpoint> {
             .context("it is not a YOLOv8 detector; other versions and tasks are not read")?;
         let names = class_names(&fs::read(path)?).filter(|names| names.len() == yolo.classes);
         let numbers = || (0..yolo.classes).map(|number| format!("class {number}")).collect();
-        anyhow::Ok(Checkpoint { classes: names.unwrap_or_else(numbers), yolo, weights })
+        anyhow::Ok(Checkpoint {
+            classes: names.unwrap_or_else(numbers),
+            size: trained_size(path).unwrap_or(640),
+            yolo,
+            weights,
+        })
     };
     read().with_context(|| format!("cannot read the checkpoint {}", path.display()))
 }
@@ -59,6 +67,15 @@ fn network(saved: Weights) -> Option<(Yolo, Weights)> {
         .collect();
     let classes = weights.get("model.22.cv3.0.2.bias")?.values().len();
     Some((Yolo { scale, classes, guide: None }, weights))
+}
+
+fn trained_size(path: &Path) -> Option<usize> {
+    let Ok(PickleValue::Dict(settings)) = PytorchReader::read_pickle_data(path, Some("train_args"))
+    else {
+        return None;
+    };
+    let &PickleValue::Int(size) = settings.get("imgsz")? else { return None };
+    usize::try_from(size).ok()?.checked_next_multiple_of(Yolo::STEP)
 }
 
 /// The strings of the model's `names`. The library that reads the tensors drops a module's other

@@ -5,7 +5,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Cubic, Family, check_count, check_heads};
-use crate::graph::{Conv, Reduction, Scope, Value};
+use crate::{
+    Tensor,
+    graph::{Conv, Scope, Value},
+};
 
 /// A vision transformer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,16 +71,16 @@ impl Family for Vit {
         let tokens = self.embed(&scope, photo, self.patch);
         let before_last =
             (0..self.depth - 1).fold(tokens, |x, number| block(x, number, x.shape()[1]));
-        // Nothing reads the last block's patches, so it computes only the summary tokens.
-        let last = block(
-            before_last.mark_last_map(),
-            self.depth - 1,
-            if self.kind == VitKind::Distilled { 2 } else { 1 },
-        );
+        // Where only the class token is read, the last block computes nothing else.
+        let kept = if self.kind == VitKind::Distilled { tokens.shape()[1] } else { 1 };
+        let last = block(before_last.mark_last_map(), self.depth - 1, kept);
         let norm = |x: Value<'g>| x.layer_norm(scope.at("norm"), self.epsilon);
         match self.kind {
             VitKind::Plain => vec![norm(last).flatten()],
-            VitKind::Distilled => vec![norm(last).reduce(Reduction::Mean, &[1]).flatten()],
+            VitKind::Distilled => {
+                let [class, distilled] = [0, 1].map(|token| norm(last.slice(1, token..token + 1)));
+                vec![((class + distilled) * scope.constant(Tensor::vector([0.5]))).flatten()]
+            }
             VitKind::Clip(width) => {
                 vec![norm(last).flatten().matmul(scope.parameter("proj", &[self.width, width]))]
             }

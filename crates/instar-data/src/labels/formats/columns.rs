@@ -34,6 +34,8 @@ pub struct Columns {
     pub label_is_named: bool,
     pub split: Option<usize>,
     pub boxes: Option<BoxColumns>,
+    /// Where instar's own results say what came of a photo.
+    pub verdicts: Vec<usize>,
     pub count: usize,
 }
 
@@ -73,8 +75,10 @@ impl<'a> Header<'a> {
             (Some(label), _) | (None, &[label]) => label,
             _ => bail!(super::table::NO_LABEL_COLUMN),
         };
+        let verdicts =
+            ["status", "outcome"].iter().filter_map(|heading| self.find(heading)).collect();
         let count = self.keys.len();
-        Ok(Columns { photo, label, label_is_named: named.is_some(), split, boxes, count })
+        Ok(Columns { photo, label, label_is_named: named.is_some(), split, boxes, verdicts, count })
     }
 
     fn label(&self, photo: usize) -> Result<Option<usize>> {

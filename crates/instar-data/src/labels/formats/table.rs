@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::columns::{BoxColumns, Columns, Header};
 use crate::labels::boxes::{Frame, WrittenBox};
@@ -35,7 +35,7 @@ pub fn names_its_labels(path: &Path) -> bool {
 
 pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
     let file = TextFile::read(path)?;
-    let Table { separator, header, columns } = Table::new(&file)?;
+    let Table { separator, header, mut columns } = Table::new(&file)?;
     let finder = draft.finders.for_folder(&paths::parent(path));
     let of_file = Split::of_file(path);
     if !columns.label_is_named && header.line > 0 {
@@ -49,14 +49,17 @@ pub fn read(path: &Path, draft: &mut Draft) -> Result<()> {
         .collect();
     draft.problems.extend(unclosed_quote(&file, rows.last()));
 
+    // Columns for boxes that no row fills leave a table of whole photos.
+    columns.boxes.take_if(|boxes| rows.iter().all(|row| row.value(boxes.numbers[0]).is_none()));
     let in_fractions = columns.boxes.as_ref().is_some_and(|boxes| all_fractions(&rows, boxes));
     let mut entry_of_photo = HashMap::new();
     for row in &rows {
         let place = file.place.line(row.line);
-        let located = row.split(&columns).and_then(|split| {
-            let split = split.or(of_file);
-            Ok((finder.find(row.cell(columns.photo), split)?, split))
-        });
+        let located =
+            row.check_verdicts(&columns).and_then(|()| row.split(&columns)).and_then(|split| {
+                let split = split.or(of_file);
+                Ok((finder.find(row.cell(columns.photo), split)?, split))
+            });
         let (photo, split) = match located {
             Ok(located) => located,
             Err(error) => {
@@ -188,6 +191,18 @@ impl Row {
 
     fn photo_column(&self) -> Option<usize> {
         self.cells.iter().position(|cell| has_photo_extension(cell.as_ref()))
+    }
+
+    /// Such a row has no label and no box, but does not say that there is no insect.
+    fn check_verdicts(&self, columns: &Columns) -> Result<()> {
+        let verdict = columns
+            .verdicts
+            .iter()
+            .map(|&at| self.cell(at))
+            .find(|cell| ["failed", "poor_photo"].contains(cell));
+        verdict.map_or(Ok(()), |verdict| {
+            bail!("{} is marked {verdict}, so it is left out", self.cell(columns.photo))
+        })
     }
 
     fn split(&self, columns: &Columns) -> Result<Option<Split>> {
