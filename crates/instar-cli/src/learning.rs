@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use instar_core::{Detector, Model, Taught, files::Existing};
+use instar_core::{Detector, Framing, Model, Taught, files::Existing};
 use instar_data::LabelledSet;
 use instar_nets::checkpoint::Backbone;
 
@@ -31,7 +31,7 @@ pub struct Learning {
     #[arg(long, value_name = "FILE")]
     pub weights: Option<PathBuf>,
     #[command(flatten)]
-    detector: DetectorChoice,
+    pub detector: DetectorChoice,
     /// Seeds whatever is random, such as the split of a set that has none
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -45,9 +45,10 @@ pub fn backbone_names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Learning {
-    /// The detector that a new namer is given.
-    pub fn detector(&self) -> Result<Option<Detector>> {
-        self.detector.or(|| Ok(Model::starter()?.detector))
+    /// The detector that a new namer is given. One that only knows whole photos has no use for one.
+    pub fn detector(&self, framing: Framing) -> Result<Option<Detector>> {
+        self.detector
+            .or(|| Ok(if framing == Framing::Whole { None } else { Model::starter()?.detector }))
     }
 
     /// Fails if the model may not be written.

@@ -23,24 +23,37 @@ pub struct DetectorChoice {
 impl DetectorChoice {
     /// The detector that was asked for, or else the usual one.
     pub fn or(&self, usual: impl FnOnce() -> Result<Option<Detector>>) -> Result<Option<Detector>> {
-        match &self.detector {
-            None => usual(),
-            Some(path) if path == Path::new("none") => Ok(None),
-            Some(path) => {
-                let detector = Model::load(path)?.detector;
-                Ok(Some(detector.with_context(|| format!("{} has no detector", path.display()))?))
-            }
+        if self.detector.is_none() {
+            usual()
+        } else {
+            Ok(self.source()?.and_then(|model| model.detector))
         }
     }
 
     /// A model, with the detector that was asked for in place of its own.
     pub fn in_model(&self, path: Option<&Path>) -> Result<Model> {
-        let model = model_or_starter(path)?;
-        ensure!(
-            self.detector.is_none() || model.namer.is_some(),
-            "the model is only a detector, so --detector would leave nothing of it"
-        );
-        Ok(Model { detector: self.or(|| Ok(model.detector))?, ..model })
+        let mut model = model_or_starter(path)?;
+        if self.detector.is_some() {
+            ensure!(
+                model.namer.is_some(),
+                "the model is only a detector, so --detector would leave nothing of it"
+            );
+            let (detector, seen) =
+                self.source()?.map(|source| (source.detector, source.seen)).unwrap_or_default();
+            model.detector = detector;
+            // Neither part may be tested on photos that it learned from.
+            model.seen.extend(seen);
+        }
+        Ok(model)
+    }
+
+    fn source(&self) -> Result<Option<Model>> {
+        let Some(path) = self.detector.as_ref().filter(|&path| path != Path::new("none")) else {
+            return Ok(None);
+        };
+        let model = Model::load(path)?;
+        ensure!(model.detector.is_some(), "{} has no detector", path.display());
+        Ok(Some(model))
     }
 }
 

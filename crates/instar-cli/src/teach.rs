@@ -22,7 +22,7 @@ pub struct Teach {
     /// The side of the network's input
     #[arg(long, value_name = "PIXELS", default_value_t = TeachOptions::default().size)]
     size: usize,
-    /// What a close-up is named from: crop, whole, both, or auto for the best on validation photos
+    /// What to learn and name from: crop, whole, both, or auto for the best on validation photos
     #[arg(long, value_name = "NAME", default_value_t)]
     framing: Framing,
 }
@@ -30,7 +30,7 @@ pub struct Teach {
 impl Teach {
     pub fn run(self, machine: &Machine) -> Result<Finish> {
         let Self { learning, backbone, size, framing } = self;
-        let (existing, detector) = (learning.claim()?, learning.detector()?);
+        let (existing, detector) = (learning.claim()?, learning.detector(framing)?);
         let (weights, seed, note) =
             (learning.weights.clone(), learning.seed, learning.note.clone());
         let options = TeachOptions { backbone, weights, size, detector, framing, seed, note };

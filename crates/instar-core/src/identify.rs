@@ -68,7 +68,7 @@ impl Identifier {
         let (found, count) = match &self.finder {
             Some(finder) => {
                 let found = finder.find(viewer)?;
-                let count = found.partition_point(|found| found.score >= finder.detector.threshold);
+                let count = found.partition_point(|found| finder.detector.accepts(found));
                 (found, count)
             }
             None => (Vec::new(), 0),

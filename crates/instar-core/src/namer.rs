@@ -12,8 +12,8 @@ use crate::{
     lessons::Lesson,
 };
 
-/// A photo is a close-up if insects cover this share of it. In any other, only a crop can name one.
-const CLOSE_UP: f32 = 0.03;
+/// Where insects cover less of a photo than this, the whole of it is no help in naming one.
+const LEAST_COVER: f32 = 0.03;
 
 /// The part of a model that names insects.
 #[derive(Clone, Debug)]
@@ -22,13 +22,13 @@ pub struct Namer {
     pub encoder: Encoder,
     /// Turns features into probabilities.
     pub head: Head,
-    /// What it looks at in a close-up.
+    /// What it looks at to name a photo's main subject.
     pub framing: Framing,
     /// Where it came from.
     pub card: Card,
 }
 
-/// What the insect in a close-up is named from.
+/// What a photo's main subject is named from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Framing {
@@ -78,7 +78,7 @@ impl Views<Rect> {
         let covered: f32 = insects.iter().map(Rect::area).sum();
         Self {
             crop: insects.first().map(|&insect| crate::detect::crop_of(insect)),
-            whole: (insects.is_empty() || covered >= CLOSE_UP * whole.area()).then_some(whole),
+            whole: (insects.is_empty() || covered >= LEAST_COVER * whole.area()).then_some(whole),
         }
     }
 }

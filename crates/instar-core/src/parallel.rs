@@ -45,7 +45,7 @@ pub fn map_in_order<Item: Send, Output: Send>(
 }
 
 /// Every result of [`map_in_order`], or the first error. One thread, or none, means this one.
-pub fn map_all<Item: Send, Output: Send>(
+pub(crate) fn map_all<Item: Send, Output: Send>(
     threads: usize,
     items: impl Iterator<Item = Item> + Send,
     work: impl Fn(Item) -> Result<Output> + Sync,

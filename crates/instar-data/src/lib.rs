@@ -24,6 +24,6 @@ pub use labels::{
 pub use photo::{Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels, Viewer};
 pub use quality::is_too_poor;
 pub use rect::Rect;
-pub use scene::{Piece, Scene, Staging};
+pub use scene::{Piece, Scene, Staging, boxes_shown};
 pub use tint::Tint;
 pub use walk::{find_photos, is_litter};

@@ -37,6 +37,13 @@ impl Rect {
         self.area().sqrt()
     }
 
+    /// The middle [`Self::size`] of some boxes.
+    pub fn median_size(boxes: impl Iterator<Item = Self>) -> Option<f32> {
+        let mut sizes: Vec<f32> = boxes.map(|rect| rect.size()).collect();
+        sizes.sort_by(f32::total_cmp);
+        sizes.get(sizes.len() / 2).copied()
+    }
+
     /// The part that lies in both boxes; it has no area if they are apart.
     pub fn intersection(&self, other: &Self) -> Self {
         let (left, top) = (self.left.max(other.left), self.top.max(other.top));

@@ -15,6 +15,9 @@ const MOSAIC_ZOOM: f32 = 0.7;
 /// The long side of an inset, as a share of the scene's.
 const INSET_SIDES: std::ops::Range<f32> = 0.08..0.3;
 
+/// A photo whose insects would come out smaller than this, in pixels, makes no inset.
+const LEAST_INSET_INSECT: f32 = 8.0;
+
 /// A picture and the insects on it.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -24,11 +27,7 @@ pub struct Scene {
 }
 
 /// A decoded photo that scenes are made from.
-pub struct Piece {
-    scene: Scene,
-    /// Takes its pixels to the size at which a detector will meet it.
-    scale: f32,
-}
+pub struct Piece(Scene);
 
 /// How scenes are made.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,50 +48,44 @@ pub struct Staging {
 }
 
 impl Piece {
-    /// Decodes a photo that a detector will meet at `scale` of its size.
-    pub fn new(photo: &Photo, boxes: &[LabelledBox], scale: f32) -> Result<Self> {
-        let kept = kept_scale(scale);
-        let [width, height] =
-            [photo.width(), photo.height()].map(|side| pixels(side as f32 * kept));
-        let mut scene =
-            Scene { pixels: photo.viewer().view(photo.whole(), width, height)?, boxes: Vec::new() };
-        for insect in boxes {
-            let rect = insect.rect.mapped(&photo.whole(), &scene.pixels.whole());
-            if insect.crowd {
-                // Its insects have no boxes, and must not be learned as background.
-                let [left, top, right, bottom] = <[f32; 4]>::from(rect).map(|edge| edge as u32);
-                if left < right {
-                    scene.pixels.paste(&Pixels::blank(right - left, bottom - top), left, top);
-                }
-            } else {
-                scene.boxes.push(LabelledBox { rect, ..*insect });
-            }
+    /// Decodes a photo for scenes with sides of this length.
+    pub fn new(photo: &Photo, boxes: &[LabelledBox], side: u32) -> Result<Self> {
+        let (whole, scale) = (photo.whole(), Self::kept_scale(photo.whole(), side));
+        let [width, height] = [whole.width(), whole.height()].map(|own| pixels(own * scale));
+        let mut pixels = photo.viewer().view(whole, width, height)?;
+        let (crowds, mut boxes): (Vec<_>, Vec<_>) =
+            boxes_shown(boxes, &whole, &pixels.whole(), &pixels.whole()).partition(|own| own.crowd);
+        // A crowd's insects have no boxes, and must not be learned as background.
+        for crowd in crowds {
+            let [left, top, right, bottom] = <[f32; 4]>::from(crowd.rect).map(|edge| edge as u32);
+            pixels.paste(&Pixels::blank(right - left, bottom - top), left, top);
+            boxes.retain(|insect| insect.rect.share_in(&crowd.rect) < 1.0 - LEAST_SHOWN);
         }
-        Ok(Self { scene, scale: scale / kept })
+        Ok(Self(Scene { pixels, boxes }))
     }
 
-    /// The memory that a photo of this size takes.
-    pub fn bytes(whole: Rect, scale: f32) -> usize {
-        (3.0 * whole.area() * kept_scale(scale).powi(2)) as usize
+    /// The scale at which a photo is kept: half as large again as a scene, for zooming in.
+    pub fn kept_scale(whole: Rect, side: u32) -> f32 {
+        (1.5 * side as f32 / whole.width().max(whole.height())).min(1.0)
     }
 
-    /// Plain square scenes that cover it, at the size at which a detector will meet it.
-    pub fn plain_scenes(&self, side: u32) -> Vec<Scene> {
-        let [width, height] = self.sides(1.0);
-        let starts =
-            |length: f32| (0..length as u32).step_by(side as usize).map(|start| start as f32);
-        let scene = |left: f32, top: f32| {
-            let mut scene = Scene::blank(side);
-            let place = Rect::at(-left, -top, width, height);
-            scene.draw(&self.scene, place, Rect::whole(side, side));
-            scene
-        };
-        starts(height).flat_map(|top| starts(width).map(move |left| scene(left, top))).collect()
+    /// The memory that a photo takes.
+    pub fn bytes(whole: Rect, side: u32) -> usize {
+        (3.0 * whole.area() * Self::kept_scale(whole, side).powi(2)) as usize
     }
 
-    fn sides(&self, zoom: f32) -> [f32; 2] {
-        let Pixels { width, height, .. } = self.scene.pixels;
-        [width, height].map(|side| pixels(side as f32 * self.scale * zoom) as f32)
+    /// The scene that shows just this piece, unchanged.
+    pub fn plain_scene(&self, side: u32) -> Scene {
+        let (mut scene, [width, height]) = (Scene::blank(side), self.sides(side as f32));
+        let [left, top] = [width, height].map(|own| ((side as f32 - own) / 2.0).floor());
+        scene.draw(&self.0, Rect::at(left, top, width, height), Rect::whole(side, side));
+        scene
+    }
+
+    /// Its width and height when the longer is scaled to this length.
+    fn sides(&self, longer: f32) -> [f32; 2] {
+        let Pixels { width, height, .. } = self.0.pixels;
+        [width, height].map(|own| pixels(own as f32 * longer / width.max(height) as f32) as f32)
     }
 }
 
@@ -152,23 +145,24 @@ impl Scene {
 
     /// Puts a piece anywhere in a slot that it fits, or any part of it over one that it does not.
     fn place(&mut self, piece: &Piece, zoom: f32, slot: Rect, random: &mut impl Rng) {
-        let [width, height] = piece.sides(zoom);
+        let [width, height] = piece.sides(zoom * self.pixels.width as f32);
         let left = slot.left + (random.random::<f32>() * (slot.width() - width)).round();
         let top = slot.top + (random.random::<f32>() * (slot.height() - height)).round();
-        self.draw(&piece.scene, Rect::at(left, top, width, height), slot);
+        self.draw(&piece.0, Rect::at(left, top, width, height), slot);
     }
 
     /// Lays a piece over the scene, as an insect would look from afar.
     fn inset(&mut self, piece: &Piece, zoom: f32, random: &mut impl Rng) {
         let side = self.pixels.width as f32;
-        let [width, height] = piece.sides(zoom);
-        // A trap card's insects are small already, and would vanish.
-        if width.max(height) <= (side * zoom).ceil() + 1.0 {
+        let [width, height] = piece.sides(zoom * side);
+        let usual = Rect::median_size(piece.0.boxes.iter().map(|insect| insect.rect));
+        if usual.is_none_or(|size| size * width / piece.0.pixels.width as f32 >= LEAST_INSET_INSECT)
+        {
             let [left, top] =
                 [width, height].map(|own| (random.random::<f32>() * (side - own)).floor());
             let slot = Rect::at(left, top, width, height);
             self.boxes.retain(|insect| insect.rect.share_in(&slot) < 1.0 - LEAST_SHOWN);
-            self.draw(&piece.scene, slot, slot);
+            self.draw(&piece.0, slot, slot);
         }
     }
 
@@ -178,13 +172,7 @@ impl Scene {
         let (width, height) = (shown.width() as u32, shown.height() as u32);
         let part = other.pixels.resample(shown.mapped(&place, &whole), width, height);
         self.pixels.paste(&part, shown.left as u32, shown.top as u32);
-        for insect in &other.boxes {
-            let placed = insect.rect.mapped(&whole, &place);
-            let rect = placed.intersection(&shown);
-            if placed.share_in(&shown) >= LEAST_SHOWN && rect.width().min(rect.height()) >= 2.0 {
-                self.boxes.push(LabelledBox { rect, ..*insect });
-            }
-        }
+        self.boxes.extend(boxes_shown(&other.boxes, &whole, &place, &shown));
     }
 
     fn mirrored(self) -> Self {
@@ -204,9 +192,20 @@ impl Scene {
     }
 }
 
-/// Half as much again leaves detail for zooming in.
-fn kept_scale(scale: f32) -> f32 {
-    (1.5 * scale).min(1.0)
+/// What shows of these boxes in `shown`, once `from` is moved and stretched onto `to`.
+pub fn boxes_shown(
+    boxes: &[LabelledBox],
+    from: &Rect,
+    to: &Rect,
+    shown: &Rect,
+) -> impl Iterator<Item = LabelledBox> {
+    boxes.iter().filter_map(|insect| {
+        let placed = insect.rect.mapped(from, to);
+        let rect = placed.intersection(shown);
+        let is_enough = insect.crowd || placed.share_in(shown) >= LEAST_SHOWN;
+        (is_enough && rect.width().min(rect.height()) >= 2.0)
+            .then_some(LabelledBox { rect, ..*insect })
+    })
 }
 
 fn pixels(length: f32) -> u32 {
@@ -226,7 +225,7 @@ mod tests {
         pixels.paste(&Pixels { width: 60, height: 30, rgb: vec![255; 60 * 30 * 3] }, 10, 50);
         let rect = Rect::at(10.0, 50.0, 60.0, 30.0);
         let boxes = vec![LabelledBox { class: 0, rect, difficult: false, crowd: false }];
-        Arc::new(Piece { scene: Scene { pixels, boxes }, scale: 160.0 / 120.0 })
+        Arc::new(Piece(Scene { pixels, boxes }))
     }
 
     #[test]

@@ -144,7 +144,7 @@ fn views_agree_with_resampling_the_whole_upright_photo() {
         let whole = photo.decode(1.0).unwrap();
         // The first size needs every pixel; the second is served at half scale.
         for (width, height, tolerance) in [(40, 24, 0.5), (12, 8, 2.0)] {
-            let views = photo.views(&regions, width, height).unwrap();
+            let views = Vec::from_iter(photo.viewer().views(&regions, width, height).unwrap());
             assert_eq!(views.len(), regions.len());
             for (view, region) in views.iter().zip(regions) {
                 let plain = whole.resample(region, width, height);
@@ -162,7 +162,7 @@ fn views_agree_with_resampling_the_whole_upright_photo() {
 fn a_region_with_no_area_gives_the_nearest_pixels() {
     let regions =
         [[9.0, 9.0, 9.0, 9.0].into(), [80.0, 50.0, 90.0, 60.0].into(), [f32::NAN; 4].into()];
-    let views = open("card.png").views(&regions, 2, 1).unwrap();
+    let views = Vec::from_iter(open("card.png").viewer().views(&regions, 2, 1).unwrap());
     let found: Vec<_> = views.into_iter().map(|view| view.rgb).collect();
     assert_eq!(found, [CARD[0], CARD[3], CARD[0]].map(|colour| colour.repeat(2)));
 }

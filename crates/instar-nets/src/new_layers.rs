@@ -40,6 +40,7 @@ pub fn with_new_layers(graph: &Graph, mut weights: Weights, seed: u64) -> Result
 /// The weights of a detector: those given, where they fit, and new ones for the rest.
 pub fn with_new_detector_layers(graph: &Graph, mut given: Weights, seed: u64) -> Weights {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let is_trained = given.contains_key("model.0.conv.weight");
     let mut start = |name: &str, shape: &[usize]| match name.split('.').collect::<Vec<_>>()[..] {
         // Nearly every cell shows no insect; a head that starts out believing so has a calm start.
         [.., "cv3", _, "2", "bias"] => filled(shape, -6.0 - (shape[0] as f32).ln()),
@@ -47,6 +48,8 @@ pub fn with_new_detector_layers(graph: &Graph, mut given: Weights, seed: u64) ->
         [.., "cv2", _, "2", "bias"] => {
             Tensor::vector((0..shape[0]).map(|bin| (bin % Yolo::BINS) as f32 * -0.35))
         }
+        // A guide that joins a trained network starts out silent.
+        ["guidance", "bn", "weight"] if is_trained => filled(shape, 0.0),
         [.., "bn", "weight" | "running_var"] => filled(shape, 1.0),
         [.., "bn", _] => filled(shape, 0.0),
         _ => faint(shape, &mut random),

@@ -7,6 +7,8 @@ use instar_data::Pixels;
 use instar_nets::signed;
 use tch::{Device, Kind, Tensor};
 
+use crate::unbound;
+
 /// A copy on this device.
 pub fn to_torch(tensor: &instar_nets::Tensor, device: Device) -> Result<Tensor> {
     Ok(Tensor::f_from_slice(tensor.values())?
@@ -57,7 +59,10 @@ pub fn integers(values: &[usize], device: Device) -> Result<Tensor> {
 
 /// From pinned memory, a copy to a GPU need not wait for the work that is queued there.
 fn staged(tensor: Tensor, device: Device) -> Result<Tensor> {
-    Ok(if device.is_cuda() { tensor.f_pin_memory(device)? } else { tensor })
+    if device.is_cuda() {
+        unbound::pin(&tensor)?;
+    }
+    Ok(tensor)
 }
 
 fn sent(tensor: &Tensor, device: Device) -> Result<Tensor> {

@@ -68,6 +68,12 @@ extern "C" const char* instar_lerp(const List* lists, double share) {
     return guarded([&] { at::_foreach_lerp_(lists[0](), lists[1](), share); });
 }
 
+extern "C" const char* instar_pin(const List* lists) {
+    return guarded([&] {
+        for (auto& tensor : lists[0]()) tensor.set_data(tensor.pin_memory());
+    });
+}
+
 // Older GPUs accept bf16 but emulate it slowly.
 extern "C" bool instar_cuda_has_bf16() {
     try {

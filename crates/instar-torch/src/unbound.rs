@@ -21,6 +21,7 @@ unsafe extern "C" {
     fn instar_step(lists: *const List, method: i32, rate: f64, decay: f64) -> *const c_char;
     fn instar_clip(lists: *const List, most: f64) -> *const c_char;
     fn instar_lerp(lists: *const List, share: f64) -> *const c_char;
+    fn instar_pin(lists: *const List) -> *const c_char;
     safe fn instar_cuda_has_bf16() -> bool;
 }
 
@@ -41,6 +42,12 @@ pub fn clip(gradients: &[Tensor], most: f64) -> Result<()> {
 pub fn lerp(moved: &[&Tensor], towards: &[&Tensor], share: f64) -> Result<()> {
     // SAFETY: it reads two lists.
     call([moved, towards], |lists| unsafe { instar_lerp(lists, share) })
+}
+
+/// Moves a tensor to pinned memory. tch's own call makes libtorch print a warning each time.
+pub fn pin(tensor: &Tensor) -> Result<()> {
+    // SAFETY: it reads one list.
+    call([&[tensor]], |lists| unsafe { instar_pin(lists) })
 }
 
 pub fn cuda_has_bf16() -> bool {

@@ -22,7 +22,7 @@ fn difference(
     assert_eq!(numbers(&theirs["size"]), sides);
 
     let region = Rect::from(std::array::from_fn(|edge| region[edge] * sides[edge % 2]));
-    let ours = &photo.views(&[region], SIZE, SIZE).unwrap()[0].rgb;
+    let ours = &photo.viewer().view(region, SIZE, SIZE).unwrap().rgb;
     let theirs = numbers(&theirs["pixels"]);
     assert_eq!(ours.len(), theirs.len());
     let gaps: Vec<f32> =

@@ -4,7 +4,7 @@ mod history;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{Args, builder::PossibleValuesParser};
 use instar_core::{
     files::write_atomically,
@@ -60,8 +60,11 @@ impl Train {
         for path in [&table, &plot] {
             claim_output(path, learning.overwrite, [])?;
         }
-        let detector = match recipe.task {
-            Task::Classify(_) => learning.detector()?,
+        let detector = match &recipe.task {
+            Task::Classify(settings) => learning.detector(settings.framing)?,
+            Task::Detect(_) if learning.detector.detector.is_some() => bail!(
+                "--detector is for classifiers; to go on from a detector, give it as --weights"
+            ),
             Task::Detect(_) => None,
         };
         let (weights, seed, note) =

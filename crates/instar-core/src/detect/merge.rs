@@ -9,11 +9,12 @@ const SAME: f32 = 0.5;
 /// Boxes that agree with the best one this well refine its sides.
 const AGREEING: f32 = 0.7;
 /// From another view, a box this much inside a second is a part of it, or one of a huddle.
-const NESTED: f32 = 0.7;
+pub const NESTED: f32 = 0.7;
 /// That is, unless the second has this many times its area, as a ladybird has an aphid's.
 const DWARFED: f32 = 25.0;
 
 /// A box, and the region of the photo that was in view when it was drawn.
+#[derive(Clone)]
 pub struct Sighting {
     pub found: Found,
     pub view: Rect,

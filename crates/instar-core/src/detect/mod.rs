@@ -4,19 +4,18 @@ mod finder;
 mod merge;
 mod search;
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 pub(crate) use finder::Finder;
 pub use finder::found_in;
 use instar_data::Rect;
 use instar_nets::{
     Graph, Storage, Tensor, Weights, Yolo,
-    checkpoint::{self, HubFile, ultralytics},
+    checkpoint::{self, HubFile},
     passes::{fold_batch_norms, int8},
 };
+pub(crate) use search::{LEAST_STEP, scales_after, tiles};
 
-use crate::{Card, Class, Model, Runtime};
+use crate::{Card, Runtime};
 
 /// A box's sides grow by this factor before it is cut out, as in L&I-Net.
 const CROP_MARGIN: f32 = 1.1;
@@ -55,6 +54,11 @@ impl Detector {
     /// The usual threshold, for want of validation photos to choose one on.
     pub(crate) const USUAL_THRESHOLD: f32 = 0.25;
 
+    /// Whether a box is taken for an insect.
+    pub(crate) fn accepts(&self, found: &Found) -> bool {
+        found.score >= self.threshold
+    }
+
     /// Kernels lose nothing that matters at half the size. A norm's variance could overflow.
     pub(crate) fn storage(tensor: &Tensor) -> Storage {
         if tensor.shape().len() > 1 { Storage::Half } else { Storage::Full }
@@ -89,21 +93,4 @@ pub(crate) fn for_guide(graph: &Graph, tensors: Weights) -> Weights {
 /// What is cut out of a photo to name the insect in a box.
 pub fn crop_of(insect: Rect) -> Rect {
     insect.grown(CROP_MARGIN)
-}
-
-impl Model {
-    /// A YOLOv8 checkpoint of Ultralytics', as it is, with their usual threshold.
-    pub(crate) fn from_ultralytics(path: &Path) -> Result<Self> {
-        let ultralytics::Checkpoint { yolo, size, weights, classes } = ultralytics::read(path)?;
-        yolo.check(size, size)?;
-        let card =
-            Card { made_by: "Ultralytics".into(), ..Card::new(ultralytics::LICENCE, "PyTorch") };
-        let (guide, int8, threshold) = (None, Weights::new(), Detector::USUAL_THRESHOLD);
-        Ok(Self {
-            classes: classes.into_iter().map(|label| Class { label, photos: 0 }).collect(),
-            namer: None,
-            detector: Some(Detector { yolo, size, weights, guide, int8, threshold, card }),
-            seen: Default::default(),
-        })
-    }
 }

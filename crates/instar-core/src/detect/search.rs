@@ -5,7 +5,7 @@ use instar_data::{Rect, Viewer};
 
 use super::{
     Finder, Found,
-    merge::{Sighting, across_views},
+    merge::{NESTED, Sighting, across_views},
 };
 use crate::parallel::map_all;
 
@@ -16,7 +16,7 @@ const SMALL: f32 = 32.0;
 /// A photo is a close-up if an insect spans this share of the input.
 const CLOSE: f32 = 0.15;
 /// Tiles are worth their time only if they magnify by this much.
-const LEAST_STEP: f32 = 1.5;
+pub const LEAST_STEP: f32 = 1.5;
 /// After a larger step, there would be insects too small for one look and too large for the next.
 const MOST_STEP: f32 = 5.0;
 /// Neighbouring tiles share at least this share of their height, across and down.
@@ -42,14 +42,26 @@ impl Finder {
             closer.extend(
                 (can_magnify && are_mostly(TINY, &self.sizes(&tiled, scale))).then_some(1.0),
             );
+            self.drop_huddles(&mut seen, &tiled);
             seen.extend(tiled);
         }
         Ok(across_views(seen))
     }
 
+    /// From afar, insects that touch look like one.
+    fn drop_huddles(&self, from_afar: &mut Vec<Sighting>, closer: &[Sighting]) {
+        let insects = across_views(
+            closer.iter().filter(|seen| self.detector.accepts(&seen.found)).cloned().collect(),
+        );
+        let inside = |outer: &Rect| {
+            insects.iter().filter(|insect| insect.rect.share_in(outer) > NESTED).count()
+        };
+        from_afar.retain(|seen| inside(&seen.found.rect) < 2);
+    }
+
     /// How large the insects were on the input.
     fn sizes(&self, seen: &[Sighting], scale: f32) -> Vec<f32> {
-        let insects = seen.iter().filter(|seen| seen.found.score >= self.detector.threshold);
+        let insects = seen.iter().filter(|seen| self.detector.accepts(&seen.found));
         insects.map(|seen| seen.found.rect.size() * scale).collect()
     }
 
@@ -75,7 +87,7 @@ fn are_mostly(under: f32, sizes: &[f32]) -> bool {
 
 /// The scales of the tiles that follow a look at the whole photo, finest first. A camera's own
 /// pixels are rarely sharp, so a large photo is first searched at half its size.
-fn scales_after(coarse: f32) -> Vec<f32> {
+pub fn scales_after(coarse: f32) -> Vec<f32> {
     let finest = (3.0 * coarse).clamp(0.5, 1.0);
     let gain = finest / coarse;
     let steps = if gain < LEAST_STEP { 0.0 } else { gain.log(MOST_STEP).ceil() };
@@ -83,7 +95,7 @@ fn scales_after(coarse: f32) -> Vec<f32> {
 }
 
 /// Overlapping regions that cover the photo, and are no larger than `tile` once scaled.
-fn tiles(whole: Rect, tile: [u32; 2], scale: f32) -> Vec<Rect> {
+pub fn tiles(whole: Rect, tile: [u32; 2], scale: f32) -> Vec<Rect> {
     let [width, height] = tile.map(|side| side as f32 / scale);
     let spans = |own: f32, length: f32| {
         let (own, spare) = (own.min(length), (length - own).max(0.0));

@@ -3,7 +3,10 @@
 mod copies;
 mod naming;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::Write,
+};
 
 use anyhow::Result;
 use instar_data::{Label, LabelledPhoto, LabelledSet, Split};
@@ -26,6 +29,8 @@ pub struct Origin {
     /// The classes that have training photos.
     pub classes: Vec<Class>,
     pub seen: BTreeMap<Fingerprint, Split>,
+    /// A hash of those photos' labels.
+    pub labels: String,
     sources: Vec<Source>,
     test_photos: usize,
     failures: Vec<Failure>,
@@ -89,6 +94,9 @@ impl Material {
                 warn(format!("{first} and {second} are one photo under two classes"));
             }
         }
+        let mut labels = blake3::Hasher::new();
+        photos.iter().try_for_each(|(photo, _)| write!(labels, "{:?}", photo.label))?;
+        self.origin.labels = labels.finalize().to_string();
         let (train, mut val): (Vec<_>, Vec<_>) =
             photos.into_iter().partition(|(photo, _)| photo.split == Some(Split::Train));
         let seen = &mut self.origin.seen;

@@ -48,6 +48,8 @@ impl<T: Send> Lessons<T> {
         let the_rest = "photos with no insect, which teach no class";
         let mut material =
             Material::new(sets, |label| label.main_class().is_some(), the_rest, seed, runtime)?;
+        let framing =
+            if detector.is_none() && framing == Framing::Auto { Framing::Whole } else { framing };
         let lacks_boxes = material.set.photos.iter().any(|photo| photo.label.boxes().is_none());
         let subjects = detector
             .filter(|_| lacks_boxes && framing != Framing::Whole)
@@ -80,7 +82,7 @@ impl<T: Send> Lessons<T> {
         if is_blind {
             runtime.progress.warn(&format!(
                 "the detector finds an insect in only {} of {} photos, so the model will name whole photos \
-                 and count nothing; give it another detector, or choose a framing to keep this one",
+                 and count nothing; give it another detector, or keep this one with the framing `both`",
                 found.len(),
                 found.len() + missed.len()
             ));
@@ -107,6 +109,9 @@ impl<T: Send> Lessons<T> {
 /// A crop for each box. The largest has the whole photo too, if one class describes that.
 fn from_boxes(boxes: &[LabelledBox], whole: Rect, framing: Framing) -> Vec<Lesson<Rect>> {
     let mut boxes = boxes.to_vec();
+    if boxes.iter().any(|insect| !insect.crowd) {
+        boxes.retain(|insect| !insect.crowd);
+    }
     boxes.sort_by(|a, b| b.rect.area().total_cmp(&a.rect.area()));
     let cropped = |insect: &LabelledBox| Lesson {
         views: Views { crop: Some(crop_of(insect.rect)), whole: None },

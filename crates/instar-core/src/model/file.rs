@@ -4,6 +4,7 @@ use std::{collections::HashMap, fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use instar_data::Split;
+use instar_nets::{Weights, checkpoint::ultralytics};
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,10 @@ use super::{
     parts::{DetectorHeader, NamerHeader},
     tensor_file::checksum,
 };
-use crate::files::{Existing, write_atomically};
+use crate::{
+    Card, Detector,
+    files::{Existing, write_atomically},
+};
 
 /// The version of the format that this program writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
@@ -45,6 +49,21 @@ impl Model {
             Self::from_bytes(&bytes)
         };
         read().with_context(|| format!("cannot read the model {}", path.display()))
+    }
+
+    /// A YOLOv8 checkpoint of Ultralytics', as it is, with their usual threshold.
+    fn from_ultralytics(path: &Path) -> Result<Self> {
+        let ultralytics::Checkpoint { yolo, size, weights, classes } = ultralytics::read(path)?;
+        yolo.check(size, size)?;
+        let card =
+            Card { made_by: "Ultralytics".into(), ..Card::new(ultralytics::LICENCE, "PyTorch") };
+        let (guide, int8, threshold) = (None, Weights::new(), Detector::USUAL_THRESHOLD);
+        Ok(Self {
+            classes: classes.into_iter().map(|label| Class { label, photos: 0 }).collect(),
+            namer: None,
+            detector: Some(Detector { yolo, size, weights, guide, int8, threshold, card }),
+            seen: Default::default(),
+        })
     }
 
     /// Writes a model file.

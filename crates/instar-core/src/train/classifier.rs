@@ -1,22 +1,20 @@
 //! What goes into training a classifier, and the model that comes of it.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-use instar_data::{LabelledSet, Rect};
+use instar_data::{LabelledSet, Piece, Rect};
 use instar_nets::{Classifier, checkpoint::Backbone};
 
-use super::{Classifying, Course, Job, TrainOptions, Trained};
+use super::{Classifying, Course, Job, Picture, TrainOptions, Trained};
 use crate::{
     Card, Encoder, Head, Namer, Runtime, Taught, WeightSource, evaluate::likeliest,
-    lessons::Lessons,
+    lessons::Lessons, reading::Opened,
 };
 
 /// A photo or a crop of one.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[allow(missing_docs)]
 pub struct Subject {
-    pub path: PathBuf,
+    pub picture: Picture,
     pub region: Rect,
 }
 
@@ -34,19 +32,15 @@ pub fn train(
     let (pretrained, pretrained_hash) = (published.weights(runtime)?, published.weights_hash());
     let licence = published.licence();
     drop(published);
+    let read = |opened: &Opened, regions: &[Rect]| subjects(opened, regions, recipe.size as u32);
     let Lessons { train, val, detector, origin } =
-        Lessons::new(sets, *seed, framing, detector.as_ref(), runtime, |opened, regions| {
-            opened.photo.decode(0.0)?;
-            Ok(regions.iter().map(|&region| Subject { path: opened.path.into(), region }).collect())
-        })?;
+        Lessons::new(sets, *seed, framing, detector.as_ref(), runtime, read)?;
 
     let mut network = settings.network(recipe)?;
     network.classifier = Some(Classifier { classes: origin.classes.len(), centres });
     let graph = network.graph()?;
     let start = instar_nets::with_new_layers(&graph, pretrained, *seed)?;
-    let labels: Vec<_> =
-        train.iter().chain(&val).map(|lesson| lesson.map(|view| view.region)).collect();
-    let identity = options.identity(&pretrained_hash, labels, &origin);
+    let identity = options.identity(&pretrained_hash, &origin);
     let course = Course::Classify { settings, train: &train, val: &val };
     let trained = trainer(Job { graph, start, course, options, identity })?;
 
@@ -69,4 +63,19 @@ pub fn train(
         (Encoder { name, network, weights, int8 }, Head::Softmax { sharpness: 1.0 });
     let namer = Namer { encoder, head, framing, card }.tuned(&outputs, detector.is_some());
     Ok(origin.taught(Some(namer), detector))
+}
+
+/// A photo with more views than a crop and the whole of it has them cut out now.
+fn subjects(opened: &Opened, regions: &[Rect], size: u32) -> Result<Vec<Subject>> {
+    let (photo, mut viewer) = (&opened.photo, opened.photo.viewer());
+    photo.decode(0.0)?;
+    let subject = |&region: &Rect| {
+        if regions.len() <= 2 || region == photo.whole() {
+            return Ok(Subject { picture: Picture::File(opened.path.into()), region });
+        }
+        let region = region.intersection(&photo.whole());
+        let (picture, region) = Picture::cut(&mut viewer, region, Piece::kept_scale(region, size))?;
+        Ok(Subject { picture, region })
+    };
+    regions.iter().map(subject).collect()
 }

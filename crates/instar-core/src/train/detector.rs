@@ -1,12 +1,10 @@
 //! What goes into training a detector, and the model that comes of it.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, ensure};
-use instar_data::{LabelledBox, LabelledPhoto, LabelledSet, Piece, Rect};
+use instar_data::{LabelledBox, LabelledPhoto, LabelledSet};
 use instar_nets::{Weights, Yolo, checkpoint::ultralytics, with_new_detector_layers};
 
-use super::{Course, Detecting, Job, Start, TrainOptions, Trained};
+use super::{BoxedPhoto, Course, Detecting, Job, Start, TrainOptions, Trained};
 use crate::{
     Card, Class, Detector, Model, Runtime, Taught,
     detect::{for_guide, guide_weights},
@@ -18,26 +16,6 @@ use crate::{
     lessons::Material,
     model::hash,
 };
-
-/// A large photo of small insects is learned in parts, at the scale that makes them this many pixels.
-const USUAL_SIZE: f32 = 32.0;
-
-/// A photo and every insect in it.
-#[derive(Clone, Debug)]
-pub struct BoxedPhoto {
-    /// The file.
-    pub path: PathBuf,
-    /// Its insects, in the detector's classes.
-    pub boxes: Vec<LabelledBox>,
-    /// The scale at which the detector will meet it.
-    pub scale: f32,
-    /// How many of the detector's inputs it fills at that scale.
-    pub parts: usize,
-    /// The memory that it takes as a [`Piece`].
-    pub bytes: usize,
-    /// The same for photos that are mainly of one class in their sets, and for those of none.
-    pub kind: usize,
-}
 
 pub fn train(
     sets: Vec<(String, LabelledSet)>,
@@ -51,8 +29,8 @@ pub fn train(
     let the_rest = "photos with no boxes, which cannot teach a detector";
     let mut material =
         Material::new(sets, |label| label.boxes().is_some(), the_rest, *seed, runtime)?;
-    let parts = material.read("checking photos", runtime, |_, opened| {
-        opened.photo.decode(0.0).map(|_| opened.photo.whole())
+    let parts = material.read("checking photos", runtime, |photo, opened| {
+        BoxedPhoto::all_of(photo, opened, recipe.size as u32)
     })?;
     let with_insects =
         parts[0].iter().filter(|(photo, _)| photo.label.main_class().is_some()).count();
@@ -67,12 +45,16 @@ pub fn train(
     if !settings.species {
         origin.classes = vec![Class { label: "insect".into(), photos: with_insects }];
     }
-    let [train, val] = parts.each_ref().map(|photos| {
-        let boxed = |(photo, whole): &(_, Rect)| {
-            BoxedPhoto::new(photo, *whole, numbers.as_deref(), recipe.size)
-        };
-        photos.iter().map(boxed).collect::<Vec<_>>()
-    });
+    let val_photos: Vec<_> = parts[1].iter().map(|(photo, _)| photo.clone()).collect();
+    let [mut train, mut val] =
+        parts.map(|photos| Vec::from_iter(photos.into_iter().flat_map(|(_, own)| own)));
+    let renumbered = |insect: &LabelledBox| {
+        let class = numbers.as_ref().map_or(Some(0), |numbers| numbers[insect.class])?;
+        Some(LabelledBox { class, ..*insect })
+    };
+    for photo in train.iter_mut().chain(&mut val) {
+        photo.boxes = photo.boxes.iter().filter_map(renumbered).collect();
+    }
 
     let yolo = settings.network(recipe, origin.classes.len())?;
     let graph = yolo.graph(recipe.size, recipe.size)?;
@@ -89,8 +71,7 @@ pub fn train(
         .unwrap_or_default();
     start.extend(given);
     let start = with_new_detector_layers(&graph, start, *seed);
-    let labels: Vec<_> = train.iter().chain(&val).map(|photo| &photo.boxes).collect();
-    let identity = options.identity(&hash(&start), labels, &origin);
+    let identity = options.identity(&hash(&start), &origin);
     let course = Course::Detect { settings, train: &train, val: &val };
     let trained = trainer(Job { graph: graph.clone(), start, course, options, identity })?;
 
@@ -109,7 +90,7 @@ pub fn train(
     let threshold = Detector::USUAL_THRESHOLD;
     let detector = Detector { yolo, size: recipe.size, weights, guide, int8, threshold, card };
     let mut taught = origin.taught(None, Some(detector));
-    choose_threshold(&mut taught, parts[1].iter().map(|(photo, _)| photo).collect(), runtime)?;
+    choose_threshold(&mut taught, Vec::from_iter(&val_photos), runtime)?;
     Ok(taught)
 }
 
@@ -175,39 +156,4 @@ fn choose_threshold(
         detector.card.box_validation = Some(BoxScores::new(&markings, threshold));
     }
     Ok(())
-}
-
-impl BoxedPhoto {
-    /// With no `numbers` for its classes, every insect is of the first.
-    fn new(
-        photo: &LabelledPhoto,
-        whole: Rect,
-        numbers: Option<&[Option<usize>]>,
-        size: usize,
-    ) -> Self {
-        let renumbered = |insect: &LabelledBox| {
-            Some(LabelledBox {
-                class: numbers.map_or(Some(0), |numbers| numbers[insect.class])?,
-                ..*insect
-            })
-        };
-        let boxes: Vec<_> =
-            photo.label.boxes().unwrap_or_default().iter().filter_map(renumbered).collect();
-        let mut sizes: Vec<f32> = boxes.iter().map(|insect| insect.rect.size()).collect();
-        sizes.sort_by(f32::total_cmp);
-        let fitted = size as f32 / whole.width().max(whole.height());
-        let closer =
-            sizes.get(sizes.len() / 2).map_or(0.0, |median| (USUAL_SIZE / median).min(1.0));
-        // As in the search for insects, a photo is cut up only if that magnifies it by much.
-        let scale = if closer > 2.0 * fitted { closer } else { fitted };
-        let pixels = (whole.area() * scale * scale) as usize;
-        Self {
-            path: photo.path.clone(),
-            boxes,
-            scale,
-            parts: (pixels / (size * size)).max(1),
-            bytes: Piece::bytes(whole, scale),
-            kind: photo.label.main_class().map_or(0, |class| class + 1),
-        }
-    }
 }

@@ -1,20 +1,23 @@
 //! Training a whole network, apart from the gradients: a trainer on libtorch is handed a [`Job`].
 
+mod boxed;
 mod classifier;
 mod detector;
+mod picture;
 mod recipe;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
+pub use boxed::BoxedPhoto;
 pub use classifier::Subject;
-pub use detector::BoxedPhoto;
 use instar_data::LabelledSet;
 use instar_nets::{Graph, Weights};
+pub use picture::Picture;
 pub use recipe::{Classifying, Detecting, Method, RECIPES, Recipe, Start, Task};
 use serde::{Deserialize, Serialize};
 
-use crate::{Detector, Lesson, Runtime, Taught, files::Existing, lessons::Origin};
+use crate::{Detector, Lesson, Runtime, Taught, files::Existing, lessons::Origin, model::hash};
 
 /// How to train.
 pub struct TrainOptions {
@@ -110,12 +113,14 @@ pub fn train(
 }
 
 impl TrainOptions {
-    /// A hash of all that decides a run, given one of its first weights and its labels.
-    fn identity(&self, weights: &str, labels: impl std::fmt::Debug, origin: &Origin) -> String {
+    /// A hash of all that decides a run, given one of its first weights.
+    fn identity(&self, weights: &str, origin: &Origin) -> String {
         // Taking a batch in smaller parts is how a run goes on after memory ran out.
         let essential = Recipe { micro_batch: 0, ..self.recipe.clone() };
-        let (seed, Origin { classes, seen, .. }) = (self.seed, origin);
-        let all = format!("{essential:?} {seed} {weights} {labels:?} {classes:?} {seen:?}");
+        let (seed, Origin { classes, seen, labels, .. }) = (self.seed, origin);
+        let detector = self.detector.as_ref().map(|detector| hash(&detector.weights));
+        let all =
+            format!("{essential:?} {seed} {weights} {detector:?} {labels} {classes:?} {seen:?}");
         blake3::hash(all.as_bytes()).to_string()
     }
 

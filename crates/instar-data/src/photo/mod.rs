@@ -89,13 +89,7 @@ impl Photo {
         Ok(self.finish(codec::decode(self.format, &self.bytes, scale)?.pixels))
     }
 
-    /// Each region of the upright photo, resampled to `width` by `height` as [`Pixels::resample`]
-    /// does it. The photo is decoded once.
-    pub fn views(&self, regions: &[Rect], width: u32, height: u32) -> Result<Vec<Pixels>> {
-        Ok(self.viewer().views(regions, width, height)?.collect())
-    }
-
-    /// For taking views in several rounds.
+    /// For taking views of it, each resampled as [`Pixels::resample`] does it.
     pub fn viewer(&self) -> Viewer<'_> {
         Viewer::new(self)
     }

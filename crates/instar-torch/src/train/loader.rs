@@ -1,10 +1,10 @@
 //! Photos decoded and augmented on every core, a little ahead of the device.
 
-use std::{path::Path, sync::mpsc, thread};
+use std::{sync::mpsc, thread};
 
 use anyhow::{Context, Result};
 use instar_core::{Runtime, parallel::map_in_order, train::TrainOptions};
-use instar_data::{Photo, Pixels};
+use instar_data::Pixels;
 use rand::{Rng, SeedableRng, distr::weighted::WeightedIndex, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use tch::Tensor;
@@ -110,10 +110,4 @@ impl Loader<'_> {
         random.set_stream((purpose as u64) << 56 | number as u64);
         random
     }
-}
-
-/// What `read` makes of a photo that was sound when the run began.
-pub fn reread<T>(path: &Path, read: impl FnOnce(&Photo) -> Result<T>) -> Result<T> {
-    let read = Photo::open(path).and_then(|photo| read(&photo));
-    read.with_context(|| format!("{} can no longer be read", path.display()))
 }

@@ -71,7 +71,12 @@ pub(crate) fn run(mut job: Job, hardware: Hardware, runtime: &Runtime) -> Result
             let loader = loader(train.iter().map(|lesson| lesson.class).collect());
             &Classify { loader, settings, graph: &job.graph, train, val }
         }
-        Course::Detect { settings, train, val } => &Detect::new(loader, settings, train, val),
+        Course::Detect { settings, train, val } => &Detect::new(
+            loader(train.iter().map(|photo| photo.kind).collect()),
+            settings,
+            train,
+            val,
+        ),
     };
     let steps = task.loader().steps();
     let state = match checkpoint::load(&job, &mut learner)? {
@@ -208,4 +213,4 @@ impl Run<'_> {
 
 const STOPPED: &str = "stopped, with a checkpoint; the same command goes on from here";
 const DIVERGED: &str = "the loss became NaN or infinite\n\
-                        the last good checkpoint is kept; start again with a lower learning_rate";
+                        the last good checkpoint is kept; to start again, lower learning_rate and add --overwrite";

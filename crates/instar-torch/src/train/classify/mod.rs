@@ -16,10 +16,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::Beta;
 use tch::{Kind, Tensor};
 
-use super::{
-    Answer, Learn, Learner, Task,
-    loader::{Loader, reread},
-};
+use super::{Answer, Learn, Learner, Task, loader::Loader};
 use crate::{convert::integers, from_torch};
 
 pub(super) struct Classify<'a> {
@@ -91,7 +88,7 @@ impl Classify<'_> {
         random: &mut impl Rng,
     ) -> Result<Pixels> {
         let size = self.loader.options.recipe.size as u32;
-        reread(&subject.path, |photo| changes.view(photo, subject.region, size, random))
+        subject.picture.read(|photo| changes.view(photo, subject.region, size, random))
     }
 
     /// What `compute` makes of these views, unchanged; `None` if there are none.
