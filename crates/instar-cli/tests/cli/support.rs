@@ -55,6 +55,8 @@ impl Desk {
         let mut command = Command::new(crate::PROGRAM);
         // `instar-torch` must find libtorch by itself.
         command.env_remove("LD_LIBRARY_PATH");
+        // Tests run side by side, and threads that spin while they wait would starve one another.
+        command.env("OMP_WAIT_POLICY", "passive");
         command.args(line.split(' ')).current_dir(self.0.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -14,7 +14,9 @@ const TINY: f32 = 16.0;
 /// One under this size may well have smaller neighbours.
 const SMALL: f32 = 32.0;
 /// A photo is a close-up if an insect spans this share of the input.
-const CLOSE: f32 = 0.15;
+const CLOSE: f32 = 0.25;
+/// Where insects are plain to see but not close, this much more is enough for their neighbours.
+const SHORT_STEP: f32 = 1.8;
 /// Tiles are worth their time only if they magnify by this much.
 pub const LEAST_STEP: f32 = 1.5;
 /// After a larger step, there would be insects too small for one look and too large for the next.
@@ -31,9 +33,12 @@ impl Finder {
         let mut scale = size / whole.width().max(whole.height());
         let mut seen = self.look_at(viewer, &[whole], scale)?;
         let sizes = self.sizes(&seen, scale);
-        let is_close_up =
-            sizes.iter().any(|&own| own >= CLOSE * size) && !are_mostly(SMALL, &sizes);
-        let mut closer = if is_close_up { Vec::new() } else { scales_after(scale) };
+        let mut closer = if sizes.is_empty() || are_mostly(SMALL, &sizes) {
+            scales_after(scale)
+        } else {
+            let is_close_up = sizes.iter().any(|&own| own >= CLOSE * size);
+            Vec::from_iter(Some(SHORT_STEP * scale).filter(|&next| !is_close_up && next <= 1.0))
+        };
         while let Some(next) = closer.pop() {
             seen.retain(|sighting| sighting.found.rect.size() * scale >= TINY);
             scale = next;
