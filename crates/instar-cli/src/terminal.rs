@@ -1,12 +1,13 @@
 //! Progress, warnings and errors on standard error.
 
 use std::{
+    fmt,
     io::{self, Write},
     sync::Mutex,
     time::{Duration, Instant},
 };
 
-use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use instar_core::{Progress, Unit};
 
 /// Where no bar can be drawn, as in a log file, a line is written this often.
@@ -18,6 +19,8 @@ pub struct Terminal(Mutex<Option<Stage>>);
 
 struct Stage {
     bar: ProgressBar,
+    /// By an earlier run.
+    done: u64,
     last_line: Instant,
 }
 
@@ -46,27 +49,30 @@ impl Progress for Terminal {
             Unit::Steps => "{percent}%",
         };
         let style =
-            ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {count}, {{eta}} left"));
+            ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {count}, {{left}} left"));
+        let left = move |bar: &ProgressState, out: &mut dyn fmt::Write| {
+            let _ = write!(out, "{:#}", time_left(bar.elapsed(), done, bar.pos(), total));
+        };
         let bar = ProgressBar::new(total)
-            .with_style(style.expect("the template is well formed"))
+            .with_style(style.expect("the template is well formed").with_key("left", left))
             .with_message(stage.to_owned())
             .with_position(done)
             .with_finish(ProgressFinish::AndClear);
-        bar.reset_eta();
         if bar.is_hidden() && unit == Unit::Bytes {
             say(&format!("{stage} ({})", indicatif::DecimalBytes(total)));
         }
-        self.with_stage(|stage| *stage = Some(Stage { bar, last_line: Instant::now() }));
+        self.with_stage(|stage| *stage = Some(Stage { bar, done, last_line: Instant::now() }));
     }
 
     fn advance(&self, units: u64) {
         self.with_stage(|stage| {
-            let Some(Stage { bar, last_line }) = stage else { return };
+            let Some(Stage { bar, done, last_line }) = stage else { return };
             bar.inc(units);
             if bar.is_hidden() && last_line.elapsed() > LINE_EVERY {
                 *last_line = Instant::now();
-                let percent = 100 * bar.position() / bar.length().unwrap_or(0).max(1);
-                say(&format!("{}: {percent}%, {} left", bar.message(), HumanDuration(bar.eta())));
+                let (position, total) = (bar.position(), bar.length().unwrap_or(0).max(1));
+                let left = time_left(bar.elapsed(), *done, position, total);
+                say(&format!("{}: {}%, {left} left", bar.message(), 100 * position / total));
             }
         });
     }
@@ -74,6 +80,13 @@ impl Progress for Terminal {
     fn end(&self) {
         self.with_stage(Option::take);
     }
+}
+
+/// At the mean pace so far. The latest pace would swing wildly, since training pauses to validate.
+fn time_left(elapsed: Duration, start: u64, position: u64, total: u64) -> HumanDuration {
+    let ahead =
+        total.saturating_sub(position) as f64 / position.saturating_sub(start).max(1) as f64;
+    HumanDuration(Duration::try_from_secs_f64(elapsed.as_secs_f64() * ahead).unwrap_or_default())
 }
 
 /// What failed, then each cause on a line of its own.
