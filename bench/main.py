@@ -106,8 +106,10 @@ def train(instar: Path, source: Path, device: str, scratch: Path) -> None:
             speed = float(list(csv.DictReader(history))[-1]["photos_a_second"])
         rows.append([backbone, "instar", f"{speed:.1f}", "", f"{memory:.0f}"])
         for name, flags in [("PyTorch", []), ("PyTorch, autocast, channels last", ["--tuned"])]:
-            command = [sys.executable, HERE / "peer_train.py", data, recipe, device, "2", *flags]
-            peer, memory = with_memory(command, scratch, device)
+            script = HERE / "peer_train.py"
+            peer, memory = with_memory(
+                [sys.executable, script, data, recipe, device, "2", *flags], scratch, device
+            )
             theirs = json.loads(peer.lines[-1])["photos_a_second"]
             rows.append(
                 [backbone, name, f"{theirs:.1f}", f"{speed / theirs:.2f}x", f"{memory:.0f}"]
