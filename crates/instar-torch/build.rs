@@ -16,6 +16,9 @@ fn main() {
 
     let system = env::var("CARGO_CFG_TARGET_OS").expect("cargo sets it");
     if system != "windows" {
+        // Where the trainer's wheel finds it, and then where this build did.
+        let own_folder = if system == "macos" { "@executable_path" } else { "$ORIGIN" };
+        println!("cargo:rustc-link-arg=-Wl,-rpath,{own_folder}/../torch/lib");
         println!("cargo:rustc-link-arg=-Wl,-rpath,{}", libraries.display());
     }
     if system == "linux" {

@@ -1,5 +1,6 @@
 //! The project's own chores. Run `cargo xtask --help`.
 
+mod archive;
 mod browser;
 mod python;
 mod starter;
@@ -15,7 +16,7 @@ use xshell::{Shell, cmd};
 enum Task {
     /// Run every test, after installing the Python packages that they compare against
     Test {
-        /// Passed on to `cargo test`; with any, the tests of the server and its page are left out
+        /// Passed on to `cargo test`; with any, the tests in Python are left out
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
@@ -32,6 +33,12 @@ enum Task {
         /// Passed on to the benchmark
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
+    },
+    /// Pack the program, OpenVINO and the starter's weights for this kind of machine
+    Archive {
+        /// Where to put it
+        #[arg(default_value = "dist")]
+        folder: PathBuf,
     },
     /// Make the starter model again
     Starter {
@@ -57,8 +64,12 @@ fn main() -> Result<()> {
                 .run()?;
             if is_whole {
                 browser::install(&shell)?;
-                cmd!(shell, "pytest -q -p no:cacheprovider tests/web")
+                // With `--tests`, what was compiled for them serves again.
+                cmd!(shell, "cargo build --release --locked --workspace --lib --tests").run()?;
+                let package = python::lay_out_package(&shell, root, &built_instar()?)?;
+                cmd!(shell, "pytest -q -p no:cacheprovider tests/web tests/python")
                     .env("INSTAR", built_instar()?)
+                    .env("PYTHONPATH", package.path())
                     .run()?;
             }
         }
@@ -83,7 +94,17 @@ fn main() -> Result<()> {
         Task::Bench { arguments } => {
             python::activate_tools(&shell, root)?;
             let (instar, bench) = (build_instar(&shell)?, root.join("bench/main.py"));
-            cmd!(shell, "python {bench} --instar {instar} {arguments...}").run()?;
+            let package = python::lay_out_package(&shell, root, &instar)?;
+            cmd!(shell, "python {bench} --instar {instar} {arguments...}")
+                .env("PYTHONPATH", package.path())
+                .run()?;
+        }
+        Task::Archive { folder } => {
+            cmd!(shell, "cargo build --release --locked --package instar-cli").run()?;
+            println!(
+                "Wrote {}.",
+                archive::make(&shell, &built_instar()?, root, &folder)?.display()
+            );
         }
         Task::Starter { data, parts } => {
             python::activate_tools(&shell, root)?;

@@ -1,12 +1,15 @@
 //! Python environments: one for the tests, benchmarks and linters, and one for the trainer.
 
 use std::{
-    env,
+    env::{
+        self,
+        consts::{DLL_PREFIX, DLL_SUFFIX},
+    },
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
-use xshell::{Shell, cmd};
+use xshell::{Shell, TempDir, cmd};
 
 /// The tools' environment: it lives in the user's cache, since it is several gigabytes that every
 /// checkout can share.
@@ -35,6 +38,22 @@ pub fn activate_trainer(shell: &Shell, root: &Path) -> Result<()> {
         .context("torch is not pinned")?;
     let data = dirs::data_local_dir().context("this user has no data folder")?;
     activate(shell, &data.join("instar").join(torch.replace("==", "-")), torch)
+}
+
+/// A folder that holds the Python package, with the library that cargo has built beside `instar`.
+/// A wheel would compile every crate again; `cargo xtask bench installs` tries the real thing.
+pub fn lay_out_package(shell: &Shell, root: &Path, instar: &Path) -> Result<TempDir> {
+    let folder = shell.create_temp_dir()?;
+    let package = shell.create_dir(folder.path().join("instar"))?;
+    for file in shell.read_dir(root.join("python/instar"))?.iter().filter(|own| own.is_file()) {
+        shell.copy_file(file, &package)?;
+    }
+    let library = instar.with_file_name(format!("{DLL_PREFIX}instar_py{DLL_SUFFIX}"));
+    shell.copy_file(
+        library,
+        package.join(if cfg!(windows) { "_native.pyd" } else { "_native.so" }),
+    )?;
+    Ok(folder)
 }
 
 /// Installs the requirements if need be, and points the shell at that Python and its libtorch.

@@ -24,27 +24,35 @@ const UNTUNED: [&str; 10] = [
     "Uropyia meticulodina",
 ];
 
-/// Trains the detector and tunes the backbone, unless `parts` holds them, and teaches the namer.
+/// Trains the detector, twice, and tunes the backbone, unless `parts` holds them, and teaches the namer.
 pub fn make(shell: &Shell, instar: &Path, data: &Path, parts: &Path, root: &Path) -> Result<()> {
-    let [detector, backbone] = ["detector", "backbone"].map(|part| parts.join(part));
+    let [first, detector, backbone] =
+        ["first-detector", "detector", "backbone"].map(|part| parts.join(part));
     let recipe = |part: &str| root.join(format!("models/starter-{part}.toml"));
     let named = NAMED.map(|set| data.join(set));
     shell.create_dir(parts)?;
-    if !detector.exists() {
-        let (sets, empty) = (BOXED.map(|set| data.join(set)), data.join("no-insect"));
+    let (boxed, empty) = (&BOXED.map(|set| data.join(set)), data.join("no-insect"));
+    if !first.exists() {
+        let recipe = recipe("first-detector");
         cmd!(
             shell,
-            "{instar} train {sets...} --no-insect {empty} --note {TERMS} --out {detector} --recipe"
+            "{instar} train {boxed...} --no-insect {empty} --recipe {recipe} --out {first}"
         )
-        .arg(recipe("detector"))
+        .args(["--note", TERMS])
         .run()?;
+    }
+    if !detector.exists() {
+        let (forest, recipe) = (&named[0], recipe("detector"));
+        cmd!(shell, "{instar} train {boxed...} {forest} --no-insect {empty} --recipe {recipe} --out {detector}")
+            .args(["--weights".as_ref(), first.as_path(), "--detector".as_ref(), &first])
+            .run()?;
     }
     if !backbone.exists() {
         let (forest, others) = (parts.join("forest"), &named[1..]);
         copy_tuned_species(shell, &named[0], &forest)?;
         cmd!(
             shell,
-            "{instar} train {forest} {others...} --detector {detector} --out {backbone} --recipe"
+            "{instar} train {forest} {others...} --detector {first} --out {backbone} --recipe"
         )
         .arg(recipe("backbone"))
         .run()?;

@@ -25,6 +25,9 @@ pub struct Asking {
     /// Answer only with these classes, taxa or crops' pests: names with commas between, or a file
     #[arg(long, value_name = "LIST")]
     only: Vec<PathBuf>,
+    /// Look first at a smaller picture: quicker, and a little less accurate
+    #[arg(long)]
+    fast: bool,
     #[command(flatten)]
     taxa: TaxaChoice,
 }
@@ -67,7 +70,7 @@ impl Asking {
         if model.calibration().is_some_and(|own| !own.can_promise()) && error_rate < 1.0 {
             Terminal::default().note(NO_PROMISE);
         }
-        Ok((model, Answering { error_rate, only }))
+        Ok((model, Answering { error_rate, only, fast: self.fast }))
     }
 }
 

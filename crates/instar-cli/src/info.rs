@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use instar_core::{
     Card, Class, Detector, Ensemble, FORMAT_VERSION, Framing, Kernel, Namer, Regression,
+    detect::Thresholds,
     ensemble::{Exit, Rule, Tried},
 };
 use instar_data::Taxon;
@@ -42,7 +43,8 @@ struct DetectorReport<'m> {
     network: &'m Yolo,
     size: usize,
     guide: Option<&'m HubFile>,
-    threshold: f32,
+    #[serde(flatten)]
+    thresholds: Thresholds,
     #[serde(flatten)]
     card: &'m Card,
 }
@@ -107,8 +109,8 @@ impl Info {
 
 impl<'m> DetectorReport<'m> {
     fn new(detector: &'m Detector) -> Self {
-        let Detector { yolo: network, size, guide, threshold, card, .. } = detector;
-        Self { network, size: *size, guide: guide.as_ref(), threshold: *threshold, card }
+        let Detector { yolo: network, size, guide, thresholds, card, .. } = detector;
+        Self { network, size: *size, guide: guide.as_ref(), thresholds: *thresholds, card }
     }
 
     fn rows(&self) -> Rows {
@@ -118,7 +120,8 @@ impl<'m> DetectorReport<'m> {
         ]];
         let guide = self.guide.map_or("in this file", |file| &file.repository);
         rows.extend(self.network.guide.as_ref().map(|_| cells!["guide", guide]));
-        rows.push(cells!["threshold", self.threshold]);
+        rows.push(cells!["threshold", self.thresholds.usual]);
+        rows.extend(self.thresholds.in_a_crowd.map(|own| cells!["in a crowd", own]));
         [rows, provenance(self.card)].concat()
     }
 }

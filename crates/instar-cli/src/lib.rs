@@ -3,6 +3,7 @@
 mod answering;
 mod audit;
 mod counts;
+pub mod embedding;
 mod ensemble;
 mod evaluate;
 mod explain;
@@ -24,15 +25,16 @@ mod table;
 mod teach;
 mod terminal;
 mod train;
+mod trainer;
 
 use std::{
     ffi::OsString,
     io::{self, Write},
-    process::ExitCode,
 };
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use instar_core::{files::beside_the_program, hub::BUNDLED};
 pub use libtorch::{Device, Libtorch};
 use machine::Machine;
 use report::Finish;
@@ -63,6 +65,7 @@ enum Command {
     Reproduce(reproduce::Reproduce),
     Export(export::Export),
     Info(info::Info),
+    InstallTrainer(trainer::InstallTrainer),
     /// Print what a shell needs to complete these commands
     Completions {
         shell: Shell,
@@ -71,19 +74,25 @@ enum Command {
 
 const EXIT_STATUS: &str = "Exit status: 0 all done, 1 nothing could be done, 2 wrong usage, 3 done but some files failed.";
 
-/// Runs a command line whose first item is the program's name. Without `libtorch`, a command that
-/// needs it is handed, unchanged, to the program that has it.
-pub fn run(arguments: &[OsString], libtorch: Option<&'static dyn Libtorch>) -> ExitCode {
+/// Runs a command line whose first item is the program's name, and returns its exit status. Without
+/// `libtorch`, a command that needs it is handed, unchanged, to the program that has it.
+pub fn run(arguments: &[OsString], libtorch: Option<&'static dyn Libtorch>) -> u8 {
+    // A double click gives no arguments, and is how the program in an archive is started.
+    if arguments.len() == 1 && beside_the_program(BUNDLED).is_some() {
+        let serve = ["instar", "serve", "--open"].map(OsString::from);
+        return if serve::reopen() { 0 } else { run(&serve, libtorch) };
+    }
     let Arguments { command, mut machine } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(usage) => {
             let _ = usage.print();
-            return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
+            return if usage.use_stderr() { 2 } else { 0 };
         }
     };
     machine.libtorch = libtorch;
     let outcome = match (command, libtorch) {
         (Command::Info(command), _) => command.run(),
+        (Command::InstallTrainer(command), _) => command.run(),
         (Command::Counts(command), _) => command.run(),
         (Command::Completions { shell }, _) => completions(shell),
         (Command::Train(command), Some(libtorch)) => command.run(&machine, libtorch),
@@ -93,8 +102,8 @@ pub fn run(arguments: &[OsString], libtorch: Option<&'static dyn Libtorch>) -> E
         (
             Command::Train(_) | Command::Explain(_) | Command::Distill(_) | Command::Reproduce(_),
             None,
-        ) => Err(libtorch::hand_over(arguments)),
-        (_, None) if machine.gpu().is_some() => Err(libtorch::hand_over(arguments)),
+        ) => Err(trainer::hand_over(arguments)),
+        (_, None) if machine.gpu().is_some() => Err(trainer::hand_over(arguments)),
         (Command::Identify(command), _) => command.run(&machine),
         (Command::Teach(command), _) => command.run(&machine),
         (Command::Evaluate(command), _) => command.run(&machine),
@@ -104,13 +113,13 @@ pub fn run(arguments: &[OsString], libtorch: Option<&'static dyn Libtorch>) -> E
         (Command::Audit(command), _) => command.run(&machine),
     };
     match outcome {
-        Ok(Finish::AllDone) => ExitCode::SUCCESS,
-        Ok(Finish::SomeFailed) => ExitCode::from(3),
+        Ok(Finish::AllDone) => 0,
+        Ok(Finish::SomeFailed) => 3,
         // As in `instar identify . | head`: the reader has all that it wants.
-        Err(error) if is_closed_output(&error) => ExitCode::SUCCESS,
+        Err(error) if is_closed_output(&error) => 0,
         Err(error) => {
             terminal::show_error(&error);
-            ExitCode::FAILURE
+            1
         }
     }
 }

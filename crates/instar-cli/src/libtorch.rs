@@ -1,9 +1,7 @@
 //! What only libtorch can do. `instar` never links it, so that it builds with cargo alone and
 //! starts at once; `instar-torch` is these same commands with it plugged in.
 
-use std::{env, ffi::OsString, io, process::Command};
-
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::ValueEnum;
 use instar_core::{
     Namer, Runtime,
@@ -47,34 +45,4 @@ pub trait Libtorch {
         device: Option<Device>,
         runtime: &Runtime,
     ) -> Result<(usize, Vec<f32>)>;
-}
-
-/// Becomes `instar-torch`, from beside this program or the path. It returns only if that fails.
-pub fn hand_over(arguments: &[OsString]) -> anyhow::Error {
-    let name = format!("instar-torch{}", env::consts::EXE_SUFFIX);
-    let beside =
-        env::current_exe().ok().map(|own| own.with_file_name(&name)).filter(|path| path.exists());
-    let error = replace_process(Command::new(beside.unwrap_or(name.into())).args(&arguments[1..]));
-    match error.kind() {
-        io::ErrorKind::NotFound => {
-            anyhow!(
-                "this needs instar-torch, which is not installed\nin instar's source folder, run: cargo xtask install"
-            )
-        }
-        _ => anyhow!(error).context("cannot start instar-torch"),
-    }
-}
-
-/// Signals meant for this program then reach that one.
-#[cfg(unix)]
-fn replace_process(command: &mut Command) -> io::Error {
-    std::os::unix::process::CommandExt::exec(command)
-}
-
-#[cfg(not(unix))]
-fn replace_process(command: &mut Command) -> io::Error {
-    match command.status() {
-        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
-        Err(error) => error,
-    }
 }

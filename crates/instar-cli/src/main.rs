@@ -1,5 +1,5 @@
 //! The `instar` program.
 
 fn main() -> std::process::ExitCode {
-    instar_cli::run(&std::env::args_os().collect::<Vec<_>>(), None)
+    instar_cli::run(&std::env::args_os().collect::<Vec<_>>(), None).into()
 }

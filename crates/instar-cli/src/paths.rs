@@ -113,12 +113,16 @@ impl Data {
 
     /// Each set with its name.
     pub fn read(&self) -> Result<Vec<(String, LabelledSet)>> {
-        let labelled = self.data.iter().map(|path| LabelledSet::read(path));
-        let sets = labelled.chain(self.no_insect.iter().map(|path| LabelledSet::insect_free(path)));
-        let named =
-            |(path, set): (&PathBuf, Result<LabelledSet>)| Ok((name_of(path), reported(set?)));
-        self.paths().zip(sets).map(named).collect()
+        let labelled = read_sets(&self.data, LabelledSet::read)?;
+        Ok([labelled, read_sets(&self.no_insect, LabelledSet::insect_free)?].concat())
     }
+}
+
+pub fn read_sets(
+    paths: &[PathBuf],
+    read: fn(&Path) -> Result<LabelledSet>,
+) -> Result<Vec<(String, LabelledSet)>> {
+    paths.iter().map(|path| Ok((name_of(path), reported(read(path)?)))).collect()
 }
 
 /// The photos in some folders, each of which must have some.
@@ -182,4 +186,9 @@ pub fn claim_output<'a>(
     );
     draft_beside(path).with_context(|| format!("cannot write {name}"))?;
     Ok(if overwrite { Existing::Replace } else { Existing::Keep })
+}
+
+/// Where instar keeps what cannot simply be made again.
+pub fn data_folder() -> Result<PathBuf> {
+    Ok(dirs::data_local_dir().context("this user has no data folder")?.join("instar"))
 }

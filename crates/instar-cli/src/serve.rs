@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Write},
-    net::{IpAddr, Ipv4Addr},
+    net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream},
     path::PathBuf,
 };
 
@@ -16,9 +16,12 @@ use instar_survey::{
 use crate::{
     answering::Asking,
     machine::Machine,
+    paths::data_folder,
     report::Finish,
     surveying::{RulesChoice, model_for},
 };
+
+const USUAL_PORT: u16 = 8734;
 
 /// Serve a page for adding, reviewing and counting photos, and an HTTP API
 #[derive(Args)]
@@ -30,7 +33,7 @@ pub struct Serve {
     #[command(flatten)]
     rules: RulesChoice,
     /// The port; 0 is any that is free
-    #[arg(long, value_name = "N", default_value_t = 8734)]
+    #[arg(long, value_name = "N", default_value_t = USUAL_PORT)]
     port: u16,
     /// The address to listen on; 0.0.0.0 lets phones in, with a token
     #[arg(long, value_name = "ADDRESS", default_value_t = Ipv4Addr::LOCALHOST.into())]
@@ -73,10 +76,14 @@ impl Serve {
     }
 }
 
+/// Opens the page of a server that is running already, if there is one.
+pub fn reopen() -> bool {
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, USUAL_PORT));
+    TcpStream::connect(address).is_ok() && open::that_detached(format!("http://{address}/")).is_ok()
+}
+
 fn usual_survey() -> Result<PathBuf> {
-    let folder = dirs::data_local_dir()
-        .context("this user has no data folder; name a survey")?
-        .join("instar");
+    let folder = data_folder().context("name a survey")?;
     std::fs::create_dir_all(&folder)?;
     Ok(folder.join("survey.sqlite"))
 }

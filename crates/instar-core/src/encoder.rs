@@ -97,6 +97,17 @@ impl Encoder {
         self
     }
 
+    /// The same weights on the largest input that is at most this share of its own, if they fit one.
+    pub(crate) fn shrunk(&self, share: f32) -> Option<Self> {
+        let shapes = |network: &Network| {
+            Some(Vec::from_iter(network.graph().ok()?.parameters().map(|own| own.shape.clone())))
+        };
+        let (own, most) = (shapes(&self.network), (share * self.network.size as f32) as usize);
+        let mut smaller =
+            (most * 3 / 4..=most).rev().map(|size| Network { size, ..self.network.clone() });
+        Some(Self { network: smaller.find(|network| shapes(network) == own)?, ..self.clone() })
+    }
+
     /// The engine and number format that `runtime` gives this encoder.
     pub fn engine_on(&self, runtime: &Runtime) -> String {
         runtime.engine_for(&self.int8)

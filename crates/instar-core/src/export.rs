@@ -51,7 +51,7 @@ pub fn detector_as_onnx(model: &Model, numbers: Numbers, runtime: &Runtime) -> R
     if let Numbers::Int8(_) = numbers {
         ensure!(
             !detector.int8.is_empty(),
-            "only a detector's guide runs in int8, and this one has none"
+            "this detector has not been measured in int8, which only its training can do"
         );
         int8::quantise(&mut graph, &detector.int8)?;
     }
@@ -76,7 +76,7 @@ pub fn detector_as_onnx(model: &Model, numbers: Numbers, runtime: &Runtime) -> R
     let input =
         format!("RGB bytes as [batch, {size}, {size}, 3]: the photo scaled to fit, on grey (114)");
     let mut metadata = metadata(classes, &detector.card, &input)?;
-    metadata.push(("threshold", detector.threshold.to_string()));
+    metadata.push(("threshold", detector.thresholds.usual.to_string()));
     let portable = Portable { resizes: false, outputs: &["boxes", "scores"], metadata };
     onnx::write_portable(&builder.finish(&[boxes, scores]), portable)
 }

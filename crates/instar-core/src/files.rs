@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{BufWriter, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
@@ -49,4 +49,9 @@ pub fn draft_beside(path: &Path) -> std::io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new(""));
     // `tempfile` would make it private; a result should get the permissions of any new file.
     tempfile::Builder::new().prefix(".instar-").make_in(folder, |path| File::create_new(path))
+}
+
+/// A file or folder of this name that lies beside the program, as in the archive that it came in.
+pub fn beside_the_program(name: &str) -> Option<PathBuf> {
+    std::env::current_exe().ok().map(|own| own.with_file_name(name)).filter(|path| path.exists())
 }

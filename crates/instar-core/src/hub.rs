@@ -22,8 +22,11 @@ use ureq::{
 
 use crate::{
     Progress, Unit,
-    files::{Existing, write_atomically},
+    files::{Existing, beside_the_program, write_atomically},
 };
+
+/// The folder beside the program in which an archive brings checkpoints, named by their SHA-256.
+pub const BUNDLED: &str = "weights";
 
 /// How often in a row a download may fail without getting any further.
 const ATTEMPTS: usize = 3;
@@ -84,6 +87,10 @@ impl Hub {
         let file = self.pin(file)?;
         let sha256 = file.sha256.as_deref().unwrap_or_default();
         ensure!(is_sha256(sha256), "{sha256:?} is not a SHA-256 hash");
+        let bundled = beside_the_program(BUNDLED).map(|folder| folder.join(sha256));
+        if let Some(path) = bundled.filter(|path| has_hash(path, sha256)) {
+            return Ok(path);
+        }
         let path = self.repository_folder(&file)?.join("blobs").join(sha256);
         if !has_hash(&path, sha256) {
             self.download(&file, sha256, &path, progress).with_context(|| cannot_get(&file))?;

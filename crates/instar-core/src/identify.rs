@@ -1,5 +1,7 @@
 //! From a photo to its record: locate, crop, classify, decide.
 
+use std::thread;
+
 use anyhow::{Context, Result};
 use instar_data::{Photo, Rect, Viewer, is_too_poor};
 
@@ -13,9 +15,6 @@ use crate::{
 };
 
 const CANDIDATES: usize = 5;
-/// A photo's best box needs only this share of the threshold, if the namer can safely name what is
-/// in it. A detector learns from few photos, and is unsure of an odd larva that the namer knows well.
-const FAINT: f32 = 0.5;
 
 /// A model that is ready to run, from any number of threads.
 pub struct Identifier {
@@ -23,6 +22,8 @@ pub struct Identifier {
     /// Whether each may be an answer.
     allowed: Vec<bool>,
     stages: Vec<String>,
+    /// Makes raw scores into logits.
+    sharpness: f32,
     finder: Option<Finder>,
     panel: Option<Panel>,
     judge: Judge,
@@ -41,19 +42,31 @@ pub(crate) struct Examination<'a> {
 impl Identifier {
     /// Prepares the model's networks, downloading their weights if need be.
     pub fn new(model: Model, answering: &Answering, runtime: &Runtime) -> Result<Self> {
+        Self::expecting(None, model, answering, runtime)
+    }
+
+    /// The same, but sooner ready for a photo of this shape.
+    #[doc(hidden)]
+    pub fn expecting(
+        first: Option<Rect>,
+        model: Model,
+        answering: &Answering,
+        runtime: &Runtime,
+    ) -> Result<Self> {
         let allowed = answering.allowed(&model.classes)?;
         let judge = Judge::new(&model, answering.error_rate);
+        let sharpness = model.calibration().map_or(1.0, |own| own.sharpness);
         let Model { classes, detector, namers, ensemble, .. } = model;
-        Ok(Self {
-            classes,
-            allowed,
-            stages: namers.first().map(|namer| namer.stages.clone()).unwrap_or_default(),
-            panel: (!namers.is_empty())
-                .then(|| Panel::new(namers, ensemble, runtime))
-                .transpose()?,
-            finder: detector.map(|detector| Finder::new(detector, runtime)).transpose()?,
-            judge,
-        })
+        let stages = namers.first().map(|namer| namer.stages.clone()).unwrap_or_default();
+        let panel =
+            || (!namers.is_empty()).then(|| Panel::new(namers, ensemble, answering.fast, runtime));
+        let finder = || detector.map(|own| Finder::expecting(first, own, answering.fast, runtime));
+        let (panel, finder) = thread::scope(|scope| {
+            let finder = scope.spawn(finder);
+            (panel(), finder.join().expect("preparing a detector does not panic"))
+        });
+        let (panel, finder) = (panel.transpose()?, finder.transpose()?);
+        Ok(Self { classes, allowed, stages, sharpness, finder, panel, judge })
     }
 
     /// The record of one photo, or of the failure to open it.
@@ -64,6 +77,18 @@ impl Identifier {
             Err(error) => Status::Failed { error: format!("{error:#}") },
         };
         Record { file, status }
+    }
+
+    /// The backbone's features of a whole picture; in an ensemble, the cheapest member's.
+    pub fn embed(&self, picture: &Photo) -> Result<Vec<f32>> {
+        self.panel()?.features(picture)
+    }
+
+    /// The logit of each class for a photo's main subject.
+    pub fn logits(&self, photo: &Photo) -> Result<Vec<f32>> {
+        self.panel()?;
+        let outputs = self.examine(&mut photo.viewer())?.subject.outputs;
+        Ok(outputs.iter().map(|output| self.sharpness * output).collect())
     }
 
     /// Names the insect in a box, as if it were the only one found in the photo.
@@ -84,28 +109,24 @@ impl Identifier {
     }
 
     pub(crate) fn examine(&self, viewer: &mut Viewer) -> Result<Examination<'_>> {
-        let mut found =
-            self.finder.as_ref().map(|own| own.find(viewer)).transpose()?.unwrap_or_default();
-        let detector = self.finder.as_ref().map(|finder| &finder.detector);
-        let count = detector.map_or(0, |own| own.insects_among(&found).len());
-        let faint = detector
-            .zip(found.first_mut())
-            .filter(|(own, best)| count == 0 && best.score >= FAINT * own.threshold);
-        if let Some(((detector, best), panel)) = faint.zip(self.panel.as_ref()) {
-            let verdict = self.judge.verdicts(&panel.look(viewer, &[best.rect])?.0).remove(0);
-            if verdict.is_familiar && verdict.answer.is_some() {
-                best.score = detector.threshold;
-                let subject = verdict.limited_to(&self.allowed);
-                return Ok(Examination { found, insects: vec![subject.clone()], subject });
-            }
-        }
-        let (insects, subject): (Vec<_>, _) = match &self.panel {
-            Some(panel) => {
+        let mut vouched = None;
+        let mut vouches = |viewer: &mut Viewer, rect| {
+            let Some(panel) = &self.panel else { return Ok(false) };
+            let verdict = self.judge.verdicts(&panel.look(viewer, &[rect])?.0).remove(0);
+            vouched = Some(verdict).filter(|own| own.is_familiar && own.answer.is_some());
+            Ok(vouched.is_some())
+        };
+        let found = self.finder.as_ref().map(|own| own.find_with(viewer, &mut vouches));
+        let found = found.transpose()?.unwrap_or_default();
+        let count = self.finder.as_ref().map_or(0, |own| own.detector.insects_among(&found).len());
+        let (insects, subject): (Vec<_>, _) = match (&self.panel, vouched) {
+            (_, Some(verdict)) if count == 1 => (vec![verdict.clone()], verdict),
+            (Some(panel), _) => {
                 let boxes = Vec::from_iter(found[..count].iter().map(|found| found.rect));
                 let (insects, subject) = panel.look(viewer, &boxes)?;
                 (self.judge.verdicts(&insects), self.judge.verdicts(&[subject]).remove(0))
             }
-            None => {
+            (None, _) => {
                 let own = |found: &Found| self.judge.as_scored(found.class_scores.clone());
                 let nothing = || self.judge.as_scored(vec![0.0; self.classes.len()]);
                 (found[..count].iter().map(own).collect(), found.first().map_or_else(nothing, own))

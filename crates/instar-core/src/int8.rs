@@ -7,9 +7,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use instar_data::Photo;
+use instar_data::{Photo, Pixels};
 use instar_nets::{
-    Storage, checkpoint,
+    Graph, Storage, checkpoint,
     passes::int8::{Ranges, has_massive_channel, range_probe, widened},
 };
 
@@ -33,21 +33,34 @@ pub(crate) fn built_in_ranges(backbone: &str, size: usize) -> Result<Ranges> {
     entry.map_or_else(|| Ok(Ranges::new()), |(.., bytes)| checkpoint::safetensors(bytes))
 }
 
+/// Ranges are measured on about this many photos.
+pub(crate) const ENOUGH: usize = 128;
+
 /// Enough of these photos to measure ranges on, from among those that can be read.
 pub(crate) fn sample_of(photos: &[PathBuf]) -> Vec<PathBuf> {
-    const ENOUGH: usize = 128;
     let is_sound = |path: &&PathBuf| Photo::open(path).and_then(|it| it.decode(0.0)).is_ok();
     photos.iter().step_by(photos.len().div_ceil(ENOUGH).max(1)).filter(is_sound).cloned().collect()
 }
 
-/// The range of each layer's input over these photos.
+/// The range of the input of each of a backbone's layers over these photos.
 pub fn measure_ranges(encoder: &Encoder, photos: &[PathBuf], runtime: &Runtime) -> Result<Ranges> {
-    let (probe, layers) = range_probe(&encoder.graph(runtime)?);
-    let (probe, size) = (runtime.engine.compile(probe)?, encoder.network.size as u32);
-    let measure = |path: &PathBuf| {
+    let size = encoder.network.size as u32;
+    ranges_in(&encoder.graph(runtime)?, photos, runtime, |path| {
         let photo = Photo::open(path).with_context(|| path.display().to_string())?;
-        probe.run(&photo.viewer().view(photo.whole(), size, size)?.rgb)
-    };
+        photo.viewer().view(photo.whole(), size, size)
+    })
+}
+
+/// The same for any graph, whose input `view` makes of each photo.
+pub(crate) fn ranges_in<T: Sync>(
+    graph: &Graph,
+    photos: &[T],
+    runtime: &Runtime,
+    view: impl Fn(&T) -> Result<Pixels> + Sync,
+) -> Result<Ranges> {
+    let (probe, layers) = range_probe(graph);
+    let probe = runtime.engine.compile(probe)?;
+    let measure = |photo| probe.run(&view(photo)?.rgb);
     let mut ranges = Ranges::new();
     runtime.progress.begin("measuring ranges", Unit::Photos, 0, photos.len() as u64);
     map_in_order(runtime.threads, photos.iter(), measure, |seen| {

@@ -38,6 +38,12 @@ impl Foundation {
     pub const USUAL_SIZE: usize = 224;
 }
 
+impl Default for Foundation {
+    fn default() -> Self {
+        Self::Backbone { name: Self::USUAL_BACKBONE.into(), size: Self::USUAL_SIZE, weights: None }
+    }
+}
+
 /// Teaches a model from named sets: it is fitted on `train` and tuned on `val`; `test` is not used.
 pub fn teach(
     sets: Vec<(String, LabelledSet)>,

@@ -40,7 +40,11 @@ impl Untried {
         let [known, strangers] = self.held_out(val, origin)?;
         let Self { encoder, mut head, framing, mut card } = self;
         let (framing, sharpness) = best_framing(framing, &known);
-        let (known, strangers) = (sittings(&known, framing), sittings(&strangers, framing));
+        let sitting = |lesson: &Lesson<Impression>| {
+            (Impression::settled(lesson.views.as_ref().framed(framing), sharpness), lesson.class)
+        };
+        let [known, strangers] =
+            [known, strangers].map(|own| Vec::from_iter(own.iter().map(sitting)));
         let is_right = |(seen, truth): &Sitting| likeliest(&seen.outputs)[0] == *truth;
         card.validation = Share::of(known[..val.len()].iter().map(is_right));
         let (cross_validated, kinship) = (known.len() > val.len(), Kinship::new(&origin.classes));
@@ -107,19 +111,13 @@ fn best_framing(asked: Framing, known: &[Lesson<Impression>]) -> (Framing, f32) 
         chosen => vec![chosen],
     };
     let trials = choices.into_iter().map(|framing| {
-        let outputs =
-            sittings(known, framing).into_iter().map(|(seen, truth)| (seen.outputs, truth));
+        let outputs = known.iter().map(|lesson| {
+            let views = lesson.views.as_ref().framed(framing);
+            (Impression::pooled(views.iter().copied()).outputs, lesson.class)
+        });
         (framing, sharpness::fit(&Vec::from_iter(outputs)))
     });
     let (framing, (sharpness, _)) =
         trials.min_by(|a, b| a.1.1.total_cmp(&b.1.1)).expect("there is a choice");
     (framing, sharpness)
-}
-
-fn sittings(lessons: &[Lesson<Impression>], framing: Framing) -> Vec<Sitting> {
-    let sitting = |lesson: &Lesson<Impression>| {
-        let views = lesson.views.as_ref().framed(framing);
-        (Impression::pooled(views.iter().copied()), lesson.class)
-    };
-    lessons.iter().map(sitting).collect()
 }

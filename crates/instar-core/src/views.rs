@@ -21,7 +21,7 @@ pub enum Framing {
     Crop,
     /// The whole photo, which shows its host and size too.
     Whole,
-    /// Both, at twice the time.
+    /// Its box and, where that leaves doubt, the whole photo too.
     Both,
 }
 
@@ -37,6 +37,11 @@ impl<T> Views<T> {
     /// The crop first.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.crop.iter().chain(&self.whole)
+    }
+
+    /// The crop, if there is one.
+    pub(crate) fn first(&self) -> &T {
+        self.iter().next().expect("an insect has a view")
     }
 
     pub(crate) fn as_ref(&self) -> Views<&T> {

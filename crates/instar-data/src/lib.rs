@@ -23,7 +23,9 @@ pub use labels::{
     Label, LabelledBox, LabelledPhoto, LabelledSet, Layout, Problem, Split, Stages, UNNAMED,
     USUAL_SHARES, assign_splits, class_key, read_names, read_text,
 };
-pub use photo::{Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels, Viewer};
+pub use photo::{
+    Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels, Viewer, format::has_photo_extension,
+};
 pub use quality::is_too_poor;
 pub use rect::Rect;
 pub use scene::{Piece, Scene, Staging, boxes_shown};

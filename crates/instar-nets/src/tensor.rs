@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use anyhow::{Result, bail, ensure};
-use half::{bf16, f16};
+use half::{bf16, f16, slice::HalfFloatSliceExt};
 use safetensors::Dtype;
 
 /// Tensors by name.
@@ -47,7 +47,10 @@ impl Tensor {
         let values = match dtype {
             Dtype::F64 => read(bytes, |b| f64::from_le_bytes(b) as f32),
             Dtype::F32 => read(bytes, f32::from_le_bytes),
-            Dtype::F16 => read(bytes, |b| f16::from_le_bytes(b).to_f32()),
+            Dtype::F16 => {
+                Vec::from_iter(bytes.as_chunks().0.iter().copied().map(f16::from_le_bytes))
+                    .to_f32_vec()
+            }
             Dtype::BF16 => read(bytes, |b| bf16::from_le_bytes(b).to_f32()),
             Dtype::I64 => read(bytes, |b| i64::from_le_bytes(b) as f32),
             other => bail!("numbers of type {other} are not supported"),

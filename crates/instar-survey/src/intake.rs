@@ -5,15 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use instar_core::{
     Class, Fingerprint,
     detect::crop_of,
     fingerprint,
-    record::{Findings, Insect, Outcome},
+    record::{Findings, Insect, Outcome, Record, Status},
 };
 use instar_data::{Photo, Rect, Viewer};
 use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Placement, Survey, When, models, names,
@@ -27,6 +28,7 @@ use crate::{
 pub const NO_DETECTOR: &str =
     "a survey counts insects, and this model has no detector to find them";
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PREVIEW_SIDE: f32 = 1280.0;
 const PREVIEW_QUALITY: u8 = 82;
 /// A crop keeps this many pixels across, which is what a namer takes, unless it is long and thin.
@@ -34,6 +36,7 @@ const CROP_SIDE: f32 = 224.0;
 const CROP_QUALITY: u8 = 90;
 
 /// A photo that is ready to be added. Making one is the slow part, and needs no survey.
+#[derive(Serialize, Deserialize)]
 pub struct Entry {
     fingerprint: Fingerprint,
     /// Absolute for a file, and a bare name for an upload.
@@ -57,6 +60,27 @@ pub struct Receipt {
 }
 
 impl Entry {
+    /// For a photo that has been identified. If none can be made, the record says why.
+    pub fn of_record(
+        record: Record,
+        photo: Option<&Photo>,
+        path: Option<&Path>,
+    ) -> (Record, Option<Self>) {
+        let (Status::Ok(findings), Some(photo)) = (record.status.clone(), photo) else {
+            return (record, None);
+        };
+        let entry = match path {
+            Some(path) => Self::of_file(photo, path, findings),
+            None => Self::of_upload(photo, "photo", findings),
+        };
+        match entry {
+            Ok(entry) => (record, Some(entry)),
+            Err(error) => {
+                (Record { status: Status::Failed { error: format!("{error:#}") }, ..record }, None)
+            }
+        }
+    }
+
     /// For a photo in a file.
     pub fn of_file(photo: &Photo, path: &Path, findings: Findings) -> Result<Self> {
         Self::new(photo, std::path::absolute(path)?, findings, None)
@@ -89,6 +113,30 @@ impl Entry {
             PREVIEW_QUALITY,
         )?;
         Ok(Self { fingerprint: fingerprint(photo), path, findings, preview, crops, upload })
+    }
+
+    /// For the trip from the machine that made it, with the model of this checksum, to a survey.
+    pub fn pack(&self, model: &str) -> Result<Vec<u8>> {
+        let looks = Vec::from_iter(self.findings.insects.iter().map(|insect| &insect.look));
+        Ok(postcard::to_allocvec(&(VERSION, model, self, looks))?)
+    }
+
+    /// The reverse of [`Self::pack`], for the same version and model alone.
+    pub fn unpack(bytes: &[u8], model: &str) -> Result<Self> {
+        const DAMAGED: &str = "this entry is damaged";
+        let ((version, own_model), rest): ((&str, &str), _) =
+            postcard::take_from_bytes(bytes).context(DAMAGED)?;
+        ensure!(
+            version == VERSION,
+            "these results are of instar {version:?}; merge them with that version"
+        );
+        ensure!(
+            own_model == model,
+            "these results are of another model; give the one that made them"
+        );
+        let (mut own, looks): (Self, Vec<Vec<i8>>) = postcard::from_bytes(rest).context(DAMAGED)?;
+        own.findings.insects.iter_mut().zip(looks).for_each(|(insect, look)| insect.look = look);
+        Ok(own)
     }
 
     fn file(&self) -> Option<&Path> {

@@ -4,7 +4,7 @@
 #[allow(dead_code)]
 mod support;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::ffi::OsString;
 
 use instar_core::evaluate::likeliest;
 use instar_reference::{Reference, assert_close, numbers};
@@ -21,7 +21,7 @@ fn run(desk: &Desk, line: &str) {
     let word =
         |word: &str| word.strip_prefix('@').map_or(word.into(), |name| desk.path(name).into());
     let arguments: Vec<OsString> = [PROGRAM].into_iter().chain(line.split(' ')).map(word).collect();
-    assert_eq!(instar_cli::run(&arguments, Some(&Torch)), ExitCode::SUCCESS, "{line}");
+    assert_eq!(instar_cli::run(&arguments, Some(&Torch)), 0, "{line}");
 }
 
 /// Our records for the photos in a folder, and what ONNX Runtime makes of them.

@@ -43,7 +43,7 @@ impl Input {
 }
 
 /// Bytes that are not UTF-8 are spelled as `\xff`, so that no two files share a name.
-fn name(path: &Path) -> String {
+pub fn name(path: &Path) -> String {
     let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
     chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
@@ -104,7 +104,8 @@ pub fn find(paths: &[PathBuf], progress: &dyn Progress) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-fn add(path: &Path, inputs: &mut Vec<Input>, progress: &dyn Progress) {
+/// The photo at a path, or those in and under a folder.
+pub fn add(path: &Path, inputs: &mut Vec<Input>, progress: &dyn Progress) {
     if !path.is_dir() {
         return inputs.push(Input::File(path.into()));
     }

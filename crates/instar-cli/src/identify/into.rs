@@ -207,20 +207,8 @@ impl Intake<'_> {
 
 fn examine(identifier: &Identifier, input: &Input, photo: &Result<Photo>) -> Fate {
     let record = identifier.identify(input.name(), photo.as_ref());
-    let (Status::Ok(findings), Ok(photo)) = (record.status.clone(), photo) else {
-        return Fate::New(record, None);
-    };
-    let entry = match input.path() {
-        Some(path) => Entry::of_file(photo, path, findings),
-        None => Entry::of_upload(photo, "photo", findings),
-    };
-    match entry {
-        Ok(entry) => Fate::New(record, Some(entry.into())),
-        Err(error) => Fate::New(
-            Record { status: Status::Failed { error: format!("{error:#}") }, ..record },
-            None,
-        ),
-    }
+    let (record, entry) = Entry::of_record(record, photo.as_ref().ok(), input.path());
+    Fate::New(record, entry.map(Box::new))
 }
 
 impl Tally {

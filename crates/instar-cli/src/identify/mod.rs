@@ -2,12 +2,12 @@
 
 mod folder;
 mod formats;
-mod inputs;
+pub mod inputs;
 mod into;
 mod journal;
-mod labels;
-mod pictures;
-mod rows;
+pub mod labels;
+pub mod pictures;
+pub mod rows;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -100,7 +100,10 @@ impl Identify {
             journal_for.map(|out| Journal::open(&out, &job, self.overwrite)).transpose()?;
 
         let labeller = Labeller::new(format!("{PROGRAM} (model {:.8})", job.model), &model.classes);
-        let identifier = Identifier::new(model, &answering, &runtime)?;
+        // Only an ordinary file can be opened twice.
+        let first = inputs.first().filter(|own| own.path().is_none_or(Path::is_file));
+        let first = first.and_then(|own| Some(own.open().ok()?.whole()));
+        let identifier = Identifier::expecting(first, model, &answering, &runtime)?;
         // As after a mistyped path: with nothing to read, what the folders hold is worth more.
         let pictures = (!places.all().is_empty() && inputs.iter().any(|it| it.open().is_ok()))
             .then(|| Pictures::open(places, &job_line, &inputs, &labeller, progress))

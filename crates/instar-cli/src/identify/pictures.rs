@@ -111,9 +111,7 @@ impl<'a> Pictures<'a> {
             self.add(folder, &format!("labels/{stem}.txt"), lines)?;
         }
         if let Some(folder) = &self.draw {
-            let marks: Vec<_> = insects.iter().map(mark).collect();
-            let drawing = || draw_marks(source.take_pixels()?, &marks).to_jpeg(DRAWING_QUALITY);
-            self.add(folder, &format!("{stem}.jpg"), drawing)?;
+            self.add(folder, &format!("{stem}.jpg"), || drawing(source.take_pixels()?, &insects))?;
         }
         Ok(())
     }
@@ -143,6 +141,11 @@ impl<'a> Pictures<'a> {
         }
         Ok(())
     }
+}
+
+/// A JPEG of a photo with its insects boxed and named.
+pub fn drawing(photo: Pixels, insects: &[Placed]) -> Result<Vec<u8>> {
+    draw_marks(photo, &Vec::from_iter(insects.iter().map(mark))).to_jpeg(DRAWING_QUALITY)
 }
 
 fn mark<'a>(&Placed { insect, label, rect, .. }: &Placed<'a>) -> Mark<'a> {

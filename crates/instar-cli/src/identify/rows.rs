@@ -83,8 +83,9 @@ fn by_label(insects: &[Insect]) -> Vec<Vec<&Insect>> {
     groups
 }
 
+/// An insect with the facts of its photo, or a photo that has none: one row of a table.
 #[derive(Clone, Default, Serialize)]
-struct CsvRow {
+pub struct FlatRow {
     file: String,
     status: &'static str,
     outcome: Option<Outcome>,
@@ -111,44 +112,50 @@ struct CsvRow {
 
 fn csv_rows(record: &Record, with_header: bool) -> Result<Vec<u8>> {
     let mut writer = csv::WriterBuilder::new().has_headers(with_header).from_writer(Vec::new());
-    let row = CsvRow { file: inert(&record.file), ..CsvRow::default() };
-    match &record.status {
-        Status::Failed { error } => {
-            writer.serialize(CsvRow { status: "failed", error: Some(inert(error)), ..row })?
-        }
-        Status::Ok(findings) => {
-            let row = CsvRow {
-                status: "ok",
-                outcome: Some(findings.outcome),
-                width: Some(findings.width),
-                height: Some(findings.height),
-                taken_at: findings.taken_at.clone(),
-                latitude: findings.latitude,
-                longitude: findings.longitude,
-                ..row
-            };
-            if findings.insects.is_empty() {
-                writer.serialize(&row)?;
+    FlatRow::all_of(record, inert).iter().try_for_each(|row| writer.serialize(row))?;
+    Ok(writer.into_inner()?)
+}
+
+impl FlatRow {
+    /// Whatever text may be a user's goes through `spell`.
+    pub fn all_of(record: &Record, spell: fn(&str) -> String) -> Vec<Self> {
+        let row = Self { file: spell(&record.file), ..Self::default() };
+        let findings = match &record.status {
+            Status::Failed { error } => {
+                return vec![Self { status: "failed", error: Some(spell(error)), ..row }];
             }
-            for insect in &findings.insects {
-                writer.serialize(CsvRow {
-                    label: insect.label.as_deref().map(inert),
-                    scientific_name: insect.scientific_name.as_deref().map(inert),
-                    taxon_rank: insect.taxon_rank,
-                    stage: insect.stage.as_deref().map(inert),
-                    role: insect.role,
-                    unfamiliar: Some(insect.unfamiliar),
-                    rank: Some(insect.rank),
-                    score: Some(insect.score),
-                    left: insect.rect.map(|rect| rect.left),
-                    top: insect.rect.map(|rect| rect.top),
-                    right: insect.rect.map(|rect| rect.right),
-                    bottom: insect.rect.map(|rect| rect.bottom),
-                    box_score: insect.box_score,
-                    ..row.clone()
-                })?;
-            }
+            Status::Ok(findings) => findings,
+        };
+        let row = Self {
+            status: "ok",
+            outcome: Some(findings.outcome),
+            width: Some(findings.width),
+            height: Some(findings.height),
+            taken_at: findings.taken_at.clone(),
+            latitude: findings.latitude,
+            longitude: findings.longitude,
+            ..row
+        };
+        let of_insect = |insect: &Insect| Self {
+            label: insect.label.as_deref().map(spell),
+            scientific_name: insect.scientific_name.as_deref().map(spell),
+            taxon_rank: insect.taxon_rank,
+            stage: insect.stage.as_deref().map(spell),
+            role: insect.role,
+            unfamiliar: Some(insect.unfamiliar),
+            rank: Some(insect.rank),
+            score: Some(insect.score),
+            left: insect.rect.map(|rect| rect.left),
+            top: insect.rect.map(|rect| rect.top),
+            right: insect.rect.map(|rect| rect.right),
+            bottom: insect.rect.map(|rect| rect.bottom),
+            box_score: insect.box_score,
+            ..row.clone()
+        };
+        if findings.insects.is_empty() {
+            vec![row]
+        } else {
+            findings.insects.iter().map(of_insect).collect()
         }
     }
-    Ok(writer.into_inner()?)
 }

@@ -116,15 +116,12 @@ impl Outcome {
         let logits = |part: fn(&Self) -> &Vec<Scored>, place: usize| {
             Vec::from_iter(members.iter().map(|own| part(own)[place].logits.clone()))
         };
-        // The folds are runs of ballots, and files in order are classes in order.
-        let mut places = Vec::from_iter(0..first.val.len());
-        places.sort_by_key(|place| *blake3::hash(&place.to_le_bytes()).as_bytes());
-        let ballot = |&place: &usize| Ballot {
+        let ballot = |(place, own): (usize, &Scored)| Ballot {
             logits: logits(|own| &own.val, place),
-            truth: first.val[place].truth,
+            truth: own.truth,
         };
-        let rules = rule.as_ref().map_or(&Rule::ALL[..], std::slice::from_ref);
-        let fusion = Choice::among(rules, &Vec::from_iter(places.iter().map(ballot)))?.fusion;
+        let fusion =
+            Choice::shuffled(rule, first.val.iter().enumerate().map(ballot).collect())?.fusion;
         let fused = |part: fn(&Self) -> &Vec<Scored>| {
             let photos = part(first).iter().enumerate();
             photos

@@ -160,8 +160,8 @@ fn what_needs_libtorch_says_how_to_get_it() {
     let desk = Desk::with_samples();
     std::fs::copy(crate::PROGRAM, desk.path("instar")).unwrap();
     let mut alone = std::process::Command::new(desk.path("instar"));
-    let output =
-        alone.args(["identify", "photos", "--device", "cuda"]).env("PATH", "").output().unwrap();
+    alone.env("PATH", "").env("XDG_DATA_HOME", desk.path("data")).env("HOME", desk.path("home"));
+    let output = alone.args(["identify", "photos", "--device", "cuda"]).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8(output.stderr).unwrap().contains("cargo xtask install"));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("instar install-trainer"));
 }

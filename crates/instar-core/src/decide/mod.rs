@@ -12,21 +12,24 @@ pub use calibration::Calibration;
 pub(crate) use calibration::{Sitting, Trial};
 pub(crate) use judge::{Judge, Verdict};
 pub(crate) use kinship::{Kinship, Rung};
+use serde::{Deserialize, Serialize};
 
 use crate::Class;
 
 /// What the user asks of the answers.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answering {
     /// The share of the answers given that may be wrong. At 1, every insect gets its likeliest class.
     pub error_rate: f32,
     /// Classes, taxa or host crops. If there are any, an insect of any other class is unknown.
     pub only: Vec<String>,
+    /// Whether to look first at a smaller picture, and closer only where that leaves doubt.
+    pub fast: bool,
 }
 
 impl Default for Answering {
     fn default() -> Self {
-        Self { error_rate: 0.1, only: Vec::new() }
+        Self { error_rate: 0.1, only: Vec::new(), fast: false }
     }
 }
 

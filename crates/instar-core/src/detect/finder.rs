@@ -11,6 +11,9 @@ use crate::{Runtime, engine::Runner, model::hash};
 
 /// Boxes that score less are never looked at again. Scoring a detector needs those this unlikely.
 const LEAST_SCORE: f32 = 0.01;
+/// In a hurry, the first look is at this share of the detector's size, but at no fewer pixels.
+const GLANCE: f32 = 0.6;
+const LEAST_GLANCE: usize = 128;
 
 /// A detector that is ready to run.
 pub(crate) struct Finder {
@@ -18,8 +21,10 @@ pub(crate) struct Finder {
     pub(super) runtime: Runtime,
     /// Everything but the shape of the input that decides the network's outputs.
     pub identity: String,
-    /// Wide, tall and square, each compiled when a photo first needs it.
-    inputs: [Input; 3],
+    /// The long side of a smaller look that is tried first.
+    pub(super) glance: Option<usize>,
+    /// Wide, tall and square for each size, smallest first. Each is compiled when a photo needs it.
+    inputs: Vec<Input>,
 }
 
 struct Input {
@@ -31,30 +36,49 @@ struct Input {
 
 impl Finder {
     pub fn new(detector: Detector, runtime: &Runtime) -> Result<Self> {
-        let (long, short) = (detector.size, (detector.size * 3 / 4).next_multiple_of(Yolo::STEP));
-        let inputs = [(long, short), (short, long), (long, long)].map(|(width, height)| Input {
+        Self::expecting(None, detector, false, runtime)
+    }
+
+    /// It prepares the input that suits a photo of this shape, or else the wide one.
+    pub fn expecting(
+        first: Option<Rect>,
+        detector: Detector,
+        is_fast: bool,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let glance =
+            ((GLANCE * detector.size as f32) as usize / Yolo::STEP * Yolo::STEP).max(LEAST_GLANCE);
+        let glance = (is_fast && glance < detector.size).then_some(glance);
+        let shapes = glance
+            .into_iter()
+            .chain([detector.size])
+            .flat_map(|long| [(long, short_side(long)), (short_side(long), long), (long, long)]);
+        let inputs = Vec::from_iter(shapes.map(|(width, height)| Input {
             width: width as u32,
             height: height as u32,
             anchors: Yolo::anchors(height, width),
             runner: Mutex::default(),
-        });
+        }));
         let Detector { yolo, size, weights, guide, .. } = &detector;
         let identity = format!("{yolo:?} {size} {guide:?} {}", hash(weights));
-        let finder = Self { detector, runtime: runtime.clone(), identity, inputs };
+        let finder = Self { detector, runtime: runtime.clone(), identity, glance, inputs };
         // Weights that cannot be had must stop the run, rather than fail each photo.
-        finder.runner(&finder.inputs[0])?;
+        let [width, height] = first.map_or([1; 2], |own| {
+            let scale = finder.inputs[0].width as f32 / own.width().max(own.height());
+            [own.width(), own.height()].map(|side| (side * scale).round() as u32)
+        });
+        finder.runner(finder.input_for(width, height))?;
         Ok(finder)
     }
 
     /// The width and height of the usual input.
     pub(super) fn tile(&self) -> [u32; 2] {
-        [self.inputs[0].width, self.inputs[0].height]
+        [self.detector.size, short_side(self.detector.size)].map(|side| side as u32)
     }
 
     /// What is in a view of this region, in pixels of the photo. The view must fit an input.
     pub(super) fn look(&self, view: &Pixels, region: Rect) -> Result<Vec<Found>> {
-        let fits = |input: &&Input| view.width <= input.width && view.height <= input.height;
-        let input = self.inputs.iter().find(fits).expect("the view fits the square input");
+        let input = self.input_for(view.width, view.height);
         let mut pixels = Pixels::blank(input.width, input.height);
         let (left, top) = ((input.width - view.width) / 2, (input.height - view.height) / 2);
         pixels.paste(view, left, top);
@@ -69,6 +93,11 @@ impl Finder {
         }
         found.retain(|found| found.rect.width().min(found.rect.height()) >= 1.0);
         Ok(found)
+    }
+
+    fn input_for(&self, width: u32, height: u32) -> &Input {
+        let fits = |input: &&Input| width <= input.width && height <= input.height;
+        self.inputs.iter().find(fits).expect("a view fits the square input")
     }
 
     fn runner(&self, input: &Input) -> Result<Arc<dyn Runner>> {
@@ -86,6 +115,10 @@ impl Finder {
         })?;
         Ok(runner.insert(compiled.into()).clone())
     }
+}
+
+fn short_side(long: usize) -> usize {
+    (long * 3 / 4).next_multiple_of(Yolo::STEP)
 }
 
 /// What one input's class logits and distances say, once each, likeliest first.

@@ -3,6 +3,7 @@
 mod finder;
 mod merge;
 mod search;
+mod thresholds;
 
 use anyhow::{Context, Result};
 pub(crate) use finder::Finder;
@@ -14,6 +15,7 @@ use instar_nets::{
     passes::{fold_batch_norms, int8},
 };
 pub(crate) use search::{LEAST_STEP, scales_after, tiles};
+pub use thresholds::Thresholds;
 
 use crate::{Card, Runtime};
 
@@ -31,10 +33,10 @@ pub struct Detector {
     pub weights: Weights,
     /// The weights of its guide, if they are unchanged.
     pub guide: Option<HubFile>,
-    /// The guide's layers that run in int8 where the engine can.
+    /// The layers that run in int8 where the engine can.
     pub int8: int8::Ranges,
-    /// The least score of a box that is taken for an insect.
-    pub threshold: f32,
+    /// Which boxes are taken for insects.
+    pub thresholds: Thresholds,
     /// Where it came from.
     pub card: Card,
 }
@@ -51,17 +53,15 @@ pub struct Found {
 }
 
 impl Detector {
-    /// The usual threshold, for want of validation photos to choose one on.
-    pub(crate) const USUAL_THRESHOLD: f32 = 0.25;
-
-    /// Whether a box is taken for an insect.
+    /// Whether a box is taken for an insect, even if it is alone.
     pub(crate) fn accepts(&self, found: &Found) -> bool {
-        found.score >= self.threshold
+        found.score >= self.thresholds.usual
     }
 
     /// Those of a photo's boxes, likeliest first, that are taken for insects.
     pub(crate) fn insects_among<'a>(&self, found: &'a [Found]) -> &'a [Found] {
-        &found[..found.partition_point(|found| self.accepts(found))]
+        let least = self.thresholds.among(found.iter().map(|found| found.score));
+        &found[..found.partition_point(|found| found.score >= least)]
     }
 
     /// Kernels lose nothing that matters at half the size. A norm's variance could overflow.

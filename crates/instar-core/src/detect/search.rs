@@ -27,20 +27,45 @@ const MOST_STEP: f32 = 5.0;
 const OVERLAP: f32 = 0.2;
 /// A box this near a tile's edge may have been cut by it.
 const EDGE: f32 = 3.0;
+/// A box that a namer vouches for needs only this share of the threshold.
+const DOUBTFUL: f32 = 0.5;
+
+type Vouching<'a> = &'a mut dyn FnMut(&mut Viewer, Rect) -> Result<bool>;
 
 impl Finder {
     /// Whatever may be an insect, likeliest first.
     pub fn find(&self, viewer: &mut Viewer) -> Result<Vec<Found>> {
+        self.find_with(viewer, &mut |_, _| Ok(false))
+    }
+
+    /// The same, where a photo's only box counts though it is faint, if `vouches` knows what is in it.
+    /// A detector learns from few photos, and is unsure of an odd larva that a namer knows well.
+    pub fn find_with(&self, viewer: &mut Viewer, vouches: Vouching) -> Result<Vec<Found>> {
         let (whole, size) = (viewer.photo.whole(), self.detector.size as f32);
-        let mut scale = size / whole.width().max(whole.height());
+        let long_side = whole.width().max(whole.height());
+        if let Some(glance) = self.glance.map(|side| side as f32) {
+            let seen = self.look_at(viewer, &[whole], glance / long_side)?;
+            if is_close_up(&self.sizes(&seen, glance / long_side), glance) {
+                return Ok(across_views(seen));
+            }
+        }
+        let mut scale = size / long_side;
         let mut seen = self.look_at(viewer, &[whole], scale)?;
         let sizes = self.sizes(&seen, scale);
-        let mut closer = if sizes.is_empty() || are_mostly(SMALL, &sizes) {
+        let mut closer = if is_close_up(&sizes, size) {
+            Vec::new()
+        } else if sizes.is_empty() || are_mostly(SMALL, &sizes) {
             scales_after(scale)
         } else {
-            let is_close_up = sizes.iter().any(|&own| own >= CLOSE * size);
-            Vec::from_iter(Some(SHORT_STEP * scale).filter(|&next| !is_close_up && next <= 1.0))
+            Vec::from_iter(Some(SHORT_STEP * scale).filter(|&next| next <= 1.0))
         };
+        let is_large = |best: &Sighting| best.found.rect.size() * scale >= CLOSE * size;
+        if !closer.is_empty() && seen.first().is_some_and(is_large) {
+            let mut found = across_views(seen.clone());
+            if self.rescue(&mut found, viewer, vouches)? {
+                return Ok(found);
+            }
+        }
         while let Some(next) = closer.pop() {
             seen.retain(|sighting| sighting.found.rect.size() * scale >= TINY);
             scale = next;
@@ -52,7 +77,23 @@ impl Finder {
             self.drop_huddles(&mut seen, &tiled);
             seen.extend(tiled);
         }
-        Ok(across_views(seen))
+        let mut found = across_views(seen);
+        self.rescue(&mut found, viewer, vouches)?;
+        Ok(found)
+    }
+
+    /// Whether the best box was faint, and has been raised to the threshold.
+    fn rescue(&self, found: &mut [Found], viewer: &mut Viewer, vouches: Vouching) -> Result<bool> {
+        let threshold = self.detector.thresholds.usual;
+        let faint = found
+            .first_mut()
+            .filter(|best| (DOUBTFUL * threshold..threshold).contains(&best.score));
+        let Some(best) = faint else { return Ok(false) };
+        let is_known = vouches(viewer, best.rect)?;
+        if is_known {
+            best.score = threshold;
+        }
+        Ok(is_known)
     }
 
     /// From afar, insects that touch look like one.
@@ -68,7 +109,10 @@ impl Finder {
 
     /// How large the insects were on the input.
     fn sizes(&self, seen: &[Sighting], scale: f32) -> Vec<f32> {
-        let insects = seen.iter().filter(|seen| self.detector.accepts(&seen.found));
+        let mut scores = Vec::from_iter(seen.iter().map(|seen| seen.found.score));
+        scores.sort_by(|a, b| b.total_cmp(a));
+        let least = self.detector.thresholds.among(scores.into_iter());
+        let insects = seen.iter().filter(|seen| seen.found.score >= least);
         insects.map(|seen| seen.found.rect.size() * scale).collect()
     }
 
@@ -86,6 +130,11 @@ impl Finder {
         })?;
         Ok(seen.into_iter().flatten().collect())
     }
+}
+
+/// From the sizes of the insects on an input, and its own.
+fn is_close_up(sizes: &[f32], input: f32) -> bool {
+    sizes.iter().any(|&own| own >= CLOSE * input) && !are_mostly(SMALL, sizes)
 }
 
 fn are_mostly(under: f32, sizes: &[f32]) -> bool {

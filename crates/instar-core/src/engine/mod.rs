@@ -8,7 +8,7 @@ mod rten;
 
 use anyhow::Result;
 use instar_nets::{Graph, Tensor};
-pub use openvino::OpenVino;
+pub use openvino::{OpenVino, look_for_openvino_in};
 pub use rten::Rten;
 
 /// How exactly an engine computes.

@@ -1,12 +1,13 @@
 //! Choosing a rule by cross-validation, since a rule with many weights fits a small set too well.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Ballot, Fusion, Rule};
 use crate::{
     decide::softmax,
     evaluate::{Share, likeliest},
+    reading::short_hash,
 };
 
 const FOLDS: usize = 5;
@@ -31,11 +32,22 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// By log loss, which tells rules apart more steadily than accuracy does. Folds are runs of the
-    /// ballots, so those should be in random order, with the insects of one photo together.
-    pub fn among(rules: &[Rule], ballots: &[Ballot]) -> Result<Self> {
+    /// [`Self::new`] for one ballot a photo, in any order.
+    pub fn shuffled(rule: Option<Rule>, ballots: Vec<Ballot>) -> Result<Self> {
+        let mut placed = Vec::from_iter((0_u64..).zip(ballots));
+        placed.sort_by_cached_key(|(place, _)| short_hash(&place.to_le_bytes()));
+        Self::new(rule, &Vec::from_iter(placed.into_iter().map(|(_, ballot)| ballot)))
+    }
+
+    /// With no rule, the best by log loss, which tells them apart more steadily than accuracy does.
+    /// Folds are runs of the ballots, so those should be in random order, with a photo's together.
+    pub fn new(rule: Option<Rule>, ballots: &[Ballot]) -> Result<Self> {
+        ensure!(
+            ballots.len() >= FOLDS,
+            "an ensemble needs at least {FOLDS} validation insects of its classes"
+        );
         let mut trials = Vec::new();
-        for &rule in rules {
+        for &rule in rule.as_ref().map_or(&Rule::ALL[..], std::slice::from_ref) {
             let held_out = cross_validated(rule, ballots)?;
             let pairs = || held_out.iter().zip(ballots.iter().map(|own| own.truth));
             let surprise = |(logits, truth): (&Vec<f32>, usize)| {

@@ -6,7 +6,7 @@ mod fusion;
 mod members;
 mod softmax;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 pub use choice::{Choice, Tried};
 pub use exits::Exit;
 pub use fusion::{Ballot, Fusion, Rule};
@@ -22,9 +22,6 @@ use crate::{
     lessons::{Lessons, Origin},
     untried::LEAST_STRANGE_CLASSES,
 };
-
-/// Each fold of the cross-validation needs one.
-const LEAST_INSECTS: usize = 5;
 
 /// What makes one answer of several namers' logits.
 #[derive(Clone, Debug)]
@@ -74,16 +71,11 @@ pub fn ensemble(
     sets.iter_mut().try_for_each(|set| members::keep_validation(set, &models, runtime))?;
     let Lessons { val, detector, mut origin, .. } =
         read(&members, &models[0].1, sets, syllabus, runtime)?;
-    ensure!(
-        val.len() >= LEAST_INSECTS,
-        "an ensemble needs at least {LEAST_INSECTS} validation insects of its classes"
-    );
     let (ballots, leads): (Vec<_>, Vec<_>) =
         val.iter().map(|lesson| ballot(&members, lesson)).unzip();
 
     runtime.progress.begin("fitting the fusion", Unit::Steps, 0, 1);
-    let rules = joining.rule.as_ref().map_or(&Rule::ALL[..], std::slice::from_ref);
-    let Choice { fusion, held_out, tried } = Choice::among(rules, &ballots)?;
+    let Choice { fusion, held_out, tried } = Choice::new(joining.rule, &ballots)?;
     let is_paper = joining.rule == Some(Rule::Paper);
     let costs = Vec::from_iter(members.iter().map(|member| member.cost));
     let exits = if joining.every_member || is_paper {
@@ -140,8 +132,9 @@ fn read(
 /// With it, all that the first member made of the insect.
 fn ballot(members: &[Member], lesson: &Lesson<Vec<Impression>>) -> (Ballot, Impression) {
     let impression = |number: usize| {
-        let views = lesson.views.as_ref().framed(members[number].namer.framing);
-        Impression::pooled(views.iter().map(|view| &view[number]))
+        let (views, namer) = (lesson.views.as_ref(), &members[number].namer);
+        let own = views.map(|&view| &view[number]).framed(namer.framing);
+        Impression::settled(own, namer.calibration.sharpness)
     };
     let logits = |number: usize| impression(number).logits(members[number].namer.logit_scale());
     (

@@ -31,12 +31,12 @@ fn accuracy(ballots: &[Ballot], answer: impl Fn(&[Vec<f32>]) -> Vec<f32>) -> f64
 fn a_small_set_does_not_lead_the_default_into_the_papers_overfitting() {
     let strengths = [0.2, 1.0, 1.2];
     let (val, test) = (ballots(100, &strengths, 1), ballots(3000, &strengths, 2));
-    let of = |rules: &[Rule]| {
-        let fusion = Choice::among(rules, &val).unwrap().fusion;
+    let of = |rule| {
+        let fusion = Choice::new(rule, &val).unwrap().fusion;
         accuracy(&test, |logits| fusion.apply(logits))
     };
-    let (chosen, best_member) = (of(&Rule::ALL), accuracy(&test, |logits| logits[2].clone()));
-    assert!(chosen > best_member + 0.05 && chosen > of(&[Rule::Paper]) + 0.05, "{chosen}");
+    let (chosen, best_member) = (of(None), accuracy(&test, |logits| logits[2].clone()));
+    assert!(chosen > best_member + 0.05 && chosen > of(Some(Rule::Paper)) + 0.05, "{chosen}");
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_majority_beats_a_surer_minority_and_a_tie_goes_to_the_surer() {
 fn early_exits_save_much_and_cost_little_on_new_insects() {
     let (strengths, costs) = ([1.5, 1.5, 2.0], [1.0, 2.0, 8.0]);
     let (val, test) = (ballots(1500, &strengths, 1), ballots(6000, &strengths, 2));
-    let Choice { fusion, held_out, .. } = Choice::among(&[Rule::Sum], &val).unwrap();
+    let Choice { fusion, held_out, .. } = Choice::new(Some(Rule::Sum), &val).unwrap();
     let exits = Exit::fit(&val, &held_out, &costs).unwrap();
     let early = |logits: &[Vec<f32>]| exits.iter().find_map(|exit| exit.taken(logits));
     let loss = accuracy(&test, |logits| fusion.apply(logits))

@@ -4,6 +4,7 @@ use instar_data::{LabelledBox, Rect};
 use serde::{Deserialize, Serialize};
 
 use super::Share;
+use crate::detect::Thresholds;
 
 /// The overlap at which a box has found its insect, where only one is asked for.
 const USUAL_OVERLAP: f64 = 0.5;
@@ -73,8 +74,13 @@ impl Marking {
         self.truths.iter().filter(|truth| !is_excused(truth))
     }
 
-    /// The insects that were found by a box of this score or more, each with that box.
-    pub fn pairs(&self, threshold: f32) -> Vec<(LabelledBox, Guess)> {
+    fn threshold(&self, thresholds: Thresholds) -> f32 {
+        thresholds.among(self.guesses.iter().map(|guess| guess.score))
+    }
+
+    /// The insects that were found by a box that is reported, each with that box.
+    pub fn pairs(&self, thresholds: Thresholds) -> Vec<(LabelledBox, Guess)> {
+        let threshold = self.threshold(thresholds);
         let marks = self.as_one_class().marks(USUAL_OVERLAP).into_iter().zip(&self.guesses);
         let pair = |(mark, guess): (Mark, &Guess)| match mark {
             Mark::Found(place) if guess.score >= threshold => Some((self.truths[place], *guess)),
@@ -116,11 +122,12 @@ fn is_excused(truth: &LabelledBox) -> bool {
 
 impl BoxScores {
     /// Boxes that score under the threshold count only towards average precision.
-    pub fn new(photos: &[Marking], threshold: f32) -> Self {
+    pub fn new(photos: &[Marking], thresholds: Thresholds) -> Self {
         let photos: Vec<_> = photos.iter().map(Marking::as_one_class).collect();
         let (mut insects, mut reported, mut right, mut miscounted) = (0, 0, 0, 0);
         let mut alarms = Vec::new();
         for photo in &photos {
+            let threshold = photo.threshold(thresholds);
             let marks = photo.marks(USUAL_OVERLAP).into_iter().zip(&photo.guesses);
             let marks: Vec<_> = marks
                 .filter(|&(mark, guess)| guess.score >= threshold && mark != Mark::Excused)
@@ -180,9 +187,10 @@ pub fn mean_average_precision(photos: &[Marking], least_overlap: f64) -> Option<
     (!insects.is_empty()).then(|| insects.iter().map(average).sum::<f64>() / insects.len() as f64)
 }
 
-/// The threshold with the best F1 among those at which few insect-free photos get an insect.
-pub fn best_threshold(photos: &[Marking]) -> Option<f32> {
+/// The thresholds with the best F1 among those at which few insect-free photos get an insect.
+pub fn best_thresholds(photos: &[Marking]) -> Option<Thresholds> {
     const MOST_FALSE_ALARMS: f64 = 0.03;
+    const NEARLY: f64 = 0.01;
     let photos: Vec<_> = photos.iter().map(Marking::as_one_class).collect();
     let empty = photos.iter().filter(|photo| photo.truths.is_empty());
     let mut alarms: Vec<f32> =
@@ -190,17 +198,29 @@ pub fn best_threshold(photos: &[Marking]) -> Option<f32> {
     alarms.sort_by(|a, b| b.total_cmp(a));
     let too_many = alarms.get((MOST_FALSE_ALARMS * alarms.len() as f64) as usize).unwrap_or(&0.0);
 
-    let (insects, ranked) =
-        (photos.iter().flat_map(Marking::insects).count(), ranked(&photos, USUAL_OVERLAP));
-    let f1 = |threshold: f32| {
-        let reported = &ranked[..ranked.partition_point(|(guess, _)| guess.score >= threshold)];
-        reported.iter().filter(|(_, is_right)| *is_right).count() as f64
-            / (reported.len() + insects) as f64
+    let insects = photos.iter().flat_map(Marking::insects).count();
+    let marks = Vec::from_iter(photos.iter().map(|photo| photo.marks(USUAL_OVERLAP)));
+    let f1 = |thresholds: &Thresholds| {
+        let reported = photos.iter().zip(&marks).flat_map(|(photo, marks)| {
+            let least = photo.threshold(*thresholds);
+            &marks[..photo.guesses.partition_point(|guess| guess.score >= least)]
+        });
+        let counted = Vec::from_iter(reported.filter(|&&mark| mark != Mark::Excused));
+        2.0 * counted.iter().filter(|&&&mark| mark != Mark::Wrong).count() as f64
+            / (counted.len() + insects) as f64
     };
+    let steps = || (5..=80_u8).map(|percent| f32::from(percent) / 100.0);
     // One stubborn false alarm must not blind the detector, so a half is always allowed.
-    let thresholds = (5..=80_u8).map(|percent| f32::from(percent) / 100.0);
-    let allowed = thresholds.filter(|threshold| *threshold > too_many.min(0.499));
-    allowed.rev().max_by(|&a, &b| f1(a).total_cmp(&f1(b))).filter(|_| insects > 0)
+    let allowed = steps().rev().filter(|own| *own > too_many.min(0.499));
+    let plain = allowed.map(|usual| Thresholds { usual, in_a_crowd: None });
+    let plain = plain.max_by(|a, b| f1(a).total_cmp(&f1(b))).filter(|_| insects > 0)?;
+
+    // Counts run low in crowds, and that hides an outbreak, so the lowest that is nearly best wins.
+    let lower = steps().filter(|own| *own < plain.usual);
+    let lower = Vec::from_iter(lower.map(|own| Thresholds { in_a_crowd: Some(own), ..plain }));
+    let best = lower.iter().map(f1).fold(0.0, f64::max);
+    let helps = |own: &Thresholds| f1(own) > f1(&plain) && f1(own) >= best - NEARLY;
+    Some(lower.into_iter().find(helps).unwrap_or(plain))
 }
 
 /// Every guess that counts, likeliest first, and whether it is right.

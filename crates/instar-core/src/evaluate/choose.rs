@@ -65,7 +65,7 @@ fn split_for(model: &Model, photo: &LabelledPhoto) -> Option<Split> {
 }
 
 impl Part {
-    fn holds(self, split: Split) -> bool {
+    pub(crate) fn holds(self, split: Split) -> bool {
         match self {
             Self::All => true,
             Self::Split(Split::TrainVal) => split != Split::Test,

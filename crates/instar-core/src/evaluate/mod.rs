@@ -23,7 +23,8 @@ use run::{Answer, NO_CLASS};
 use serde::Serialize;
 
 use crate::{
-    Answering, Class, Failure, Model, Runtime, audit::leaked, lessons::joined, record::Rank,
+    Answering, Class, Failure, Model, Runtime, audit::leaked, detect::Thresholds, lessons::joined,
+    record::Rank,
 };
 
 /// A model's scores on part of a set, and what they leave out.
@@ -168,8 +169,11 @@ pub fn evaluate(
     let stages = marked
         .iter()
         .filter_map(|photo| Some((photo.said.stage.as_deref(), photo.stage.as_deref()?)));
-    let threshold =
-        model.detector.as_ref().map(|detector| detector.threshold).filter(|_| !markings.is_empty());
+    let thresholds = model
+        .detector
+        .as_ref()
+        .map(|detector| detector.thresholds)
+        .filter(|_| !markings.is_empty());
     let is_compared = !(examining.skip_leaks || named.is_empty() || taught_from.is_empty());
     let leaked = is_compared
         .then(|| leaked(&named, &taught_from, runtime))
@@ -190,10 +194,8 @@ pub fn evaluate(
         stages: StageScores::new(&Vec::from_iter(stages))
             .filter(|_| model.namers.first().is_some_and(|namer| namer.head.stages.is_some())),
         centres: Centres::new(&marked, |class| model.classes[class].label.clone()),
-        boxes: threshold.map(|threshold| BoxScores::new(&markings, threshold)),
-        end_to_end: threshold
-            .filter(|_| names)
-            .and_then(|threshold| EndToEnd::new(markings, threshold)),
+        boxes: thresholds.map(|own| BoxScores::new(&markings, own)),
+        end_to_end: thresholds.filter(|_| names).and_then(|own| EndToEnd::new(markings, own)),
         seen_photos,
         unknown_classes,
         empty_photos,
@@ -224,10 +226,10 @@ impl Leaks {
 }
 
 impl EndToEnd {
-    fn new(mut photos: Vec<Marking>, threshold: f32) -> Option<Self> {
+    fn new(mut photos: Vec<Marking>, thresholds: Thresholds) -> Option<Self> {
         photos.iter_mut().for_each(|photo| photo.truths.retain(|truth| truth.class != NO_CLASS));
         let insects = photos.iter().flat_map(Marking::insects).count();
-        let pairs = photos.iter().flat_map(|photo| photo.pairs(threshold));
+        let pairs = photos.iter().flat_map(|photo| photo.pairs(thresholds));
         let right = pairs.filter(|(truth, guess)| truth.class == guess.class).count();
         let map50 = mean_average_precision(&photos, 0.5)?;
         Some(Self { insects, accuracy: right as f64 / insects as f64, map50 })

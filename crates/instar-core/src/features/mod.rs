@@ -48,7 +48,7 @@ impl Features {
 impl Subjects {
     pub fn new(finder: Finder, runtime: &Runtime) -> Result<Self> {
         let detector = &finder.detector;
-        let identity = format!("{} {}", finder.identity, detector.threshold);
+        let identity = format!("{} {:?}", finder.identity, detector.thresholds);
         let key = runtime.key(
             &detector.yolo.graph(detector.size, detector.size)?,
             &identity,

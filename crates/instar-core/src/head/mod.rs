@@ -6,6 +6,7 @@
 
 mod examples;
 mod held_out;
+mod impression;
 mod memory;
 mod regression;
 mod stages;
@@ -14,6 +15,7 @@ mod whitening;
 use anyhow::Result;
 pub use examples::{Examples, Seen, evenly_by_class, fitting};
 use faer::{Accum, Mat, MatRef, Par, linalg::matmul::matmul};
+pub use impression::{CLEAR_LEAD, Impression};
 use instar_nets::{
     Tensor,
     graph::{Activation, Value},
@@ -30,7 +32,6 @@ pub const MOST_EXAMPLES: usize = 4096;
 /// Teaching it more may bring it to this many; past that, it stores a few of each class.
 const MOST_EXAMPLES_EVER: usize = 8192;
 const FEW_EXAMPLES: usize = 10;
-const SKETCH: usize = 192;
 /// Views whose likenesses are in memory at once.
 const BLOCK: usize = 1024;
 
@@ -45,20 +46,6 @@ pub struct Head {
     pub regression: Option<Regression>,
     /// Scores the life stages, if it was taught any.
     pub stages: Option<StageHead>,
-}
-
-/// All that a head makes of a view, or of several views of one insect.
-#[derive(Clone, Debug)]
-pub struct Impression {
-    /// A raw score for each class.
-    pub outputs: Vec<f32>,
-    pub nearness: Nearness,
-    /// A raw score for each life stage.
-    pub stages: Vec<f32>,
-    /// A trained network's logits, `[classes, centres]`.
-    pub centres: Vec<f32>,
-    /// Its whitened features.
-    pub look: Vec<f32>,
 }
 
 impl Head {
@@ -160,9 +147,7 @@ impl Head {
             look: look.values().into(),
         }
     }
-}
 
-impl Head {
     /// The raw scores of [`Self::impression`] as part of a graph, for gradients and other runtimes.
     pub(crate) fn outputs_in<'g>(&self, encoded: &[Value<'g>]) -> Value<'g> {
         let Some(Regression { kernel, coefficients }) = &self.regression else { return encoded[0] };
@@ -176,58 +161,6 @@ impl Head {
         let cosines = view.matmul(any.constant(whitened).permute(&[1, 0]));
         let likeness = cosines.scaled(kernel.gamma, -kernel.gamma).activate(Activation::Exp);
         likeness.matmul(any.constant(coefficients))
-    }
-}
-
-impl Impression {
-    /// The mean of several views.
-    pub(crate) fn pooled<'a>(views: impl Iterator<Item = &'a Self>) -> Self {
-        let views: Vec<_> = views.collect();
-        let mean = |part: fn(&Self) -> &Vec<f32>| {
-            let at = |place| {
-                views.iter().map(|view| part(view)[place]).sum::<f32>() / views.len() as f32
-            };
-            (0..part(views[0]).len()).map(|place: usize| at(place)).collect()
-        };
-        Self {
-            outputs: mean(|view| &view.outputs),
-            nearness: Nearness {
-                likeness: mean(|view| &view.nearness.likeness),
-                spacing: mean(|view| &view.nearness.spacing),
-            },
-            stages: mean(|view| &view.stages),
-            centres: mean(|view| &view.centres),
-            look: mean(|view| &view.look),
-        }
-    }
-
-    /// Its look folded into a few bytes. Whitened features are nearly uncorrelated, so cosines survive.
-    pub(crate) fn sketch(&self) -> Vec<i8> {
-        let mut sums = [0.0; SKETCH];
-        self.look.iter().enumerate().for_each(|(place, value)| sums[place % SKETCH] += value);
-        let largest = sums.iter().fold(f32::MIN_POSITIVE, |most, sum| most.max(sum.abs()));
-        sums.map(|sum| (127.0 * sum / largest).round() as i8).into()
-    }
-
-    pub(crate) fn logits(&self, scale: f32) -> Vec<f32> {
-        self.outputs.iter().map(|output| scale * output).collect()
-    }
-
-    /// The same, with the scores of an ensemble that this namer leads.
-    pub(crate) fn fused(&self, outputs: Vec<f32>) -> Self {
-        Self { outputs, centres: Vec::new(), ..self.clone() }
-    }
-
-    /// The same, as if the model had never heard of this class.
-    pub(crate) fn without(mut self, class: usize) -> Self {
-        (self.outputs[class], self.nearness.likeness[class]) = (f32::NEG_INFINITY, -1.0);
-        self
-    }
-
-    /// Which of a class's centres scored highest; `None` unless it has several.
-    pub(crate) fn centre_of(&self, class: usize) -> Option<usize> {
-        let count = Some(self.centres.len() / self.outputs.len()).filter(|&count| count > 1)?;
-        Some(crate::evaluate::likeliest(&self.centres[class * count..][..count])[0])
     }
 }
 

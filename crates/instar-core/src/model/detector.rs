@@ -5,7 +5,7 @@ use instar_nets::{Storage, Yolo, checkpoint::HubFile};
 use serde::{Deserialize, Serialize};
 
 use super::{Card, TensorFile, tensor_file::Stored};
-use crate::Detector;
+use crate::{Detector, detect::Thresholds};
 
 const WEIGHTS: &str = "detector.";
 const RANGES: &str = "detector_int8.";
@@ -16,24 +16,25 @@ pub struct DetectorHeader {
     size: usize,
     /// Absent when there is no guide, or its weights are in the file.
     guide: Option<HubFile>,
-    threshold: f32,
+    #[serde(flatten)]
+    thresholds: Thresholds,
     card: Card,
 }
 
 impl DetectorHeader {
     pub fn store(detector: &Detector, file: &mut TensorFile) -> Self {
-        let Detector { yolo, size, weights, guide, int8, threshold, card } = detector.clone();
+        let Detector { yolo, size, weights, guide, int8, thresholds, card } = detector.clone();
         for (name, tensor) in &weights {
             file.add(&format!("{WEIGHTS}{name}"), tensor, Detector::storage(tensor));
         }
         file.add_all(RANGES, &int8, Storage::Half);
-        Self { network: yolo, size, guide, threshold, card }
+        Self { network: yolo, size, guide, thresholds, card }
     }
 
     pub fn restore(self, file: &Stored) -> Result<Detector> {
-        let Self { network: yolo, size, guide, threshold, card } = self;
+        let Self { network: yolo, size, guide, thresholds, card } = self;
         yolo.check(size, size)?;
         let (weights, int8) = (file.part(WEIGHTS).all()?, file.part(RANGES).all()?);
-        Ok(Detector { yolo, size, weights, guide, int8, threshold, card })
+        Ok(Detector { yolo, size, weights, guide, int8, thresholds, card })
     }
 }

@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     Card, Detector,
+    detect::Thresholds,
     files::{Existing, write_atomically},
 };
 
@@ -66,12 +67,12 @@ impl Model {
         yolo.check(size, size)?;
         let card =
             Card { made_by: "Ultralytics".into(), ..Card::new(ultralytics::LICENCE, "PyTorch") };
-        let (guide, int8, threshold) = (None, Weights::new(), Detector::USUAL_THRESHOLD);
+        let (guide, int8, thresholds) = (None, Weights::new(), Thresholds::UNTRIED);
         Ok(Self {
             classes: classes.into_iter().map(|label| Class::new(label, 0)).collect(),
             namers: Vec::new(),
             ensemble: None,
-            detector: Some(Detector { yolo, size, weights, guide, int8, threshold, card }),
+            detector: Some(Detector { yolo, size, weights, guide, int8, thresholds, card }),
             seen: Default::default(),
         })
     }

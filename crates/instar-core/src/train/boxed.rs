@@ -1,7 +1,7 @@
 //! Labelled photos as a detector will meet them: whole, or in tiles.
 
 use anyhow::Result;
-use instar_data::{LabelledBox, LabelledPhoto, Piece, Rect, boxes_shown};
+use instar_data::{LabelledBox, LabelledPhoto, Piece, Pixels, Rect, boxes_shown};
 
 use super::Picture;
 use crate::{
@@ -54,6 +54,11 @@ impl BoxedPhoto {
             all.push(new(picture, boxes_shown(boxes, &region, &part, &part).collect(), part));
         }
         Ok(all)
+    }
+
+    /// Stretched to fill an input of this size.
+    pub(super) fn stretched(&self, size: u32) -> Result<Pixels> {
+        self.picture.read(|photo| photo.viewer().view(photo.whole(), size, size))
     }
 
     /// Decodes it, for an input of this size.

@@ -1,17 +1,15 @@
 //! What goes into training a detector, and the model that comes of it.
 
 use anyhow::{Context, Result, ensure};
-use instar_data::{LabelledPhoto, LabelledSet};
+use instar_data::LabelledSet;
 use instar_nets::{Weights, Yolo, checkpoint::ultralytics, with_new_detector_layers};
 
-use super::{Course, Detecting, Job, Start, TrainOptions, Trained, examples::Examples};
+use super::{
+    Course, Detecting, Job, Start, TrainOptions, Trained, examples::Examples, settle::settle,
+};
 use crate::{
     Card, Detector, Model, Runtime, Taught,
-    detect::{for_guide, guide_weights},
-    evaluate::{
-        answer_all,
-        boxes::{BoxScores, Marking, best_threshold},
-    },
+    detect::{Thresholds, for_guide, guide_weights},
     int8::built_in_ranges,
     model::hash,
 };
@@ -59,10 +57,10 @@ pub fn train(
         training: Some(options.record(trained.history, Vec::new())?),
         ..origin.card(&licence, &trained.engine, &syllabus.note)
     };
-    let threshold = Detector::USUAL_THRESHOLD;
-    let detector = Detector { yolo, size: recipe.size, weights, guide, int8, threshold, card };
+    let thresholds = Thresholds::UNTRIED;
+    let detector = Detector { yolo, size: recipe.size, weights, guide, int8, thresholds, card };
     let mut taught = origin.taught(None, Some(detector));
-    choose_threshold(&mut taught, Vec::from_iter(&val_photos), runtime)?;
+    settle(&mut taught, &train, &val_photos, runtime)?;
     Ok(taught)
 }
 
@@ -104,34 +102,4 @@ fn first_weights(
         .progress
         .note("the starter's detector is another network, so this one starts from scratch");
     Ok((Weights::new(), from_scratch.into()))
-}
-
-/// Runs the new detector over the validation photos as `identify` will, tiles and all.
-fn choose_threshold(
-    taught: &mut Taught,
-    val: Vec<&LabelledPhoto>,
-    runtime: &Runtime,
-) -> Result<()> {
-    let answers = answer_all(
-        "choosing a threshold",
-        &taught.model,
-        &Default::default(),
-        val,
-        runtime,
-        &mut taught.failures,
-    )?;
-    let markings: Vec<_> = answers
-        .into_iter()
-        .map(|(photo, _, answer)| Marking {
-            truths: photo.label.boxes().unwrap_or_default().into(),
-            guesses: answer.guesses,
-        })
-        .collect();
-    if let (Some(detector), Some(threshold)) =
-        (&mut taught.model.detector, best_threshold(&markings))
-    {
-        detector.threshold = threshold;
-        detector.card.box_validation = Some(BoxScores::new(&markings, threshold));
-    }
-    Ok(())
 }

@@ -79,7 +79,8 @@ impl Examples {
 
 fn boxes_by(teacher: &Finder, opened: &Opened, class: usize) -> Result<Vec<LabelledBox>> {
     let (found, detector) = (teacher.find(&mut opened.photo.viewer())?, &teacher.detector);
-    let is_credible = found.first().is_some_and(|best| best.score >= LENIENCE * detector.threshold);
+    let is_credible =
+        found.first().is_some_and(|best| best.score >= LENIENCE * detector.thresholds.usual);
     let count = detector.insects_among(&found).len().max(is_credible.into());
     let labelled = |found: &crate::detect::Found| LabelledBox {
         class,

@@ -7,6 +7,7 @@ mod distill;
 mod examples;
 mod picture;
 mod recipe;
+mod settle;
 
 use std::{collections::HashMap, path::PathBuf};
 

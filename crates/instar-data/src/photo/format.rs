@@ -46,6 +46,8 @@ pub(crate) enum Format {
     Png,
     Tiff,
     WebP,
+    /// No file: RGB bytes that another program has decoded.
+    Bare,
 }
 
 impl Format {
@@ -96,6 +98,7 @@ impl fmt::Display for Format {
             Self::Png => "PNG",
             Self::Tiff => "TIFF",
             Self::WebP => "WebP",
+            Self::Bare => "picture",
         })
     }
 }
@@ -108,7 +111,7 @@ pub(crate) fn read_start(file: impl Read) -> io::Result<Vec<u8>> {
 }
 
 /// Whether the name is a photo's, camera RAW included.
-pub(crate) fn has_photo_extension(path: &Path) -> bool {
+pub fn has_photo_extension(path: &Path) -> bool {
     has_extension(path, PHOTO_EXTENSIONS) || has_raw_extension(path)
 }
 

@@ -13,15 +13,17 @@ mod viewer;
 
 use std::{fmt, path::Path};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 pub use capture::Capture;
 pub use file::MAX_FILE_BYTES;
 pub use pixels::Pixels;
 pub use viewer::Viewer;
 
+use self::exif::Exif;
 use crate::Rect;
 use codec::Header;
+use colour::ColourSpace;
 use format::Format;
 
 /// Larger photos are refused from their header, before memory is taken for their pixels.
@@ -48,6 +50,33 @@ impl Photo {
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
         let format = Format::of(&bytes)?;
         let header = codec::read_header(format, &bytes)?;
+        Self::new(bytes, format, header)
+    }
+
+    /// Takes what another program has decoded: rows of grey, RGB or RGBA bytes, with the EXIF block
+    /// and ICC profile of their file if it had any.
+    pub fn from_samples(
+        [height, width, channels]: [u32; 3],
+        samples: &[u8],
+        exif: &[u8],
+        profile: Option<Vec<u8>>,
+    ) -> Result<Self> {
+        let length = u128::from(height) * u128::from(width) * u128::from(channels);
+        ensure!(length == samples.len() as u128, "the bytes do not fill the picture");
+        let header = Header::new(width, height, &Exif::parse(exif), ColourSpace::from_icc(profile));
+        let empty = Self::new(Vec::new(), Format::Bare, header)?;
+        let bytes = match channels {
+            1 => samples.iter().flat_map(|&level| [level; 3]).collect(),
+            3 => samples.into(),
+            4 => Pixels::from_rgba(width, height, samples).rgb,
+            _ => {
+                bail!("a picture has 1, 3 or 4 channels, on its last axis, and this has {channels}")
+            }
+        };
+        Ok(Self { bytes, ..empty })
+    }
+
+    fn new(bytes: Vec<u8>, format: Format, header: Header) -> Result<Self> {
         let pixels = u64::from(header.width) * u64::from(header.height);
         ensure!(pixels > 0, "the {format} has no pixels");
         ensure!(
@@ -87,7 +116,7 @@ impl Photo {
     ///
     /// A JPEG comes at the cheapest size that is enough; other formats always come at full size.
     pub fn decode(&self, scale: f32) -> Result<Pixels> {
-        Ok(self.finish(codec::decode(self.format, &self.bytes, scale)?.pixels))
+        Ok(self.finish(codec::decode(self, scale)?.pixels))
     }
 
     /// For taking views of it, each resampled as [`Pixels::resample`] does it.

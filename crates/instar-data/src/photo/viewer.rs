@@ -47,7 +47,7 @@ impl<'p> Viewer<'p> {
         // Oversampling is worth a larger decode, but not a second one.
         let decoded = match self.decoded.take().filter(|kept| kept.scale >= scale.min(1.0)) {
             Some(kept) => kept,
-            None => codec::decode(photo.format, &photo.bytes, scale * OVERSAMPLING)?,
+            None => codec::decode(photo, scale * OVERSAMPLING)?,
         };
         let decoded = &*self.decoded.insert(decoded);
         Ok(stored_regions.into_iter().map(move |region| {

@@ -102,6 +102,12 @@ impl Yolo {
     /// What the names of the guide's own parameters begin with.
     pub const GUIDE: &str = "guide.";
 
+    /// Whether a layer reads the photo or gives an output, where rounding would show most.
+    pub fn is_outermost(layer: &str) -> bool {
+        let gives_output = layer.starts_with("model.22.") && !layer.ends_with(".conv");
+        gives_output || layer == "model.0.conv" || layer.ends_with("patch_embed.proj")
+    }
+
     /// The anchors of an input, in the order of the outputs.
     pub fn anchors(height: usize, width: usize) -> Vec<Anchor> {
         let of_map = |stride: usize| {

@@ -3,38 +3,39 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    sync::OnceLock,
     time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
 
-use crate::Progress;
+use crate::{Progress, packages};
 
 const VERSION: &str = "2026.5.1";
 
 /// Offline, an install takes seconds to fail, which every command would otherwise pay.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(3600);
 
-/// Each is tried in turn; they use whatever package index the user has set up.
-const INSTALLERS: [&[&str]; 3] = [
-    &["uv", "pip", "install"],
-    &["python3", "-m", "pip", "install", "--retries=1", "--no-compile", "--no-input"],
-    &["python", "-m", "pip", "install", "--retries=1", "--no-compile", "--no-input"],
-];
+/// The folder of packages of the Python that instar has been imported into.
+static HOSTS_PACKAGES: OnceLock<PathBuf> = OnceLock::new();
+
+/// Makes this process take OpenVINO from a folder of Python packages, if it is there.
+pub fn look_for_openvino_in(packages: PathBuf) {
+    let _ = HOSTS_PACKAGES.set(packages);
+}
 
 /// The path of `openvino_c`: beside the program, in its Python environment, or in the cache.
 pub fn library(cache: &Path, insist: bool, progress: &dyn Progress) -> Result<PathBuf> {
     let home = cache.join(format!("openvino-{VERSION}"));
-    if let Some(library) = beside_the_program().or_else(|| find(&home, ".")) {
+    let of_host = HOSTS_PACKAGES.get().and_then(|packages| find(packages, "."));
+    if let Some(library) = of_host.or_else(beside_the_program).or_else(|| find(&home, ".")) {
         return Ok(library);
     }
     let failure = cache.join("openvino-install.log");
     let failed_ago = failure.metadata().and_then(|log| log.modified()).map(|time| time.elapsed());
     if insist || !matches!(failed_ago, Ok(Ok(ago)) if ago < PAUSE_AFTER_FAILURE) {
         progress.note(&format!("installing OpenVINO {VERSION} in {}, once", home.display()));
-        install(cache, &home, &failure)
-            .with_context(|| format!("cannot write in {}", cache.display()))?;
+        install(&home, &failure).with_context(|| format!("cannot write in {}", cache.display()))?;
     }
     match find(&home, ".") {
         Some(library) => Ok(library),
@@ -47,7 +48,7 @@ pub fn library(cache: &Path, insist: bool, progress: &dyn Progress) -> Result<Pa
 
 fn beside_the_program() -> Option<PathBuf> {
     let program = std::env::current_exe().ok()?;
-    let packages = [".", "../lib/python3*/site-packages", "../Lib/site-packages"];
+    let packages = [".", "..", "../lib/python3*/site-packages", "../Lib/site-packages"];
     packages.iter().find_map(|packages| find(program.parent()?, packages))
 }
 
@@ -57,35 +58,13 @@ fn find(root: &Path, packages: &str) -> Option<PathBuf> {
 }
 
 /// Leaves the package in `home`, or what went wrong in the file `failure`.
-fn install(cache: &Path, home: &Path, failure: &Path) -> Result<()> {
-    fs::create_dir_all(cache)?;
-    let mut log = String::new();
-    for installer in INSTALLERS {
-        let draft = tempfile::Builder::new().prefix(".openvino-").tempdir_in(cache)?;
-        // Only the wheel's shared libraries are used, so any Python's wheel will do.
-        let outcome = Command::new(installer[0])
-            .args(&installer[1..])
-            .args(["--no-deps", "--only-binary=:all:", "--python-version=3.12", "--target=."])
-            .arg(format!("openvino=={VERSION}"))
-            // `python -m` would run a `pip.py` that lay in the user's current folder.
-            .current_dir(draft.path())
-            .stdin(Stdio::null())
-            .output();
-        let cause = match outcome {
-            Ok(output) if output.status.success() => {
-                // Another run may have got there first.
-                if find(home, ".").is_none() {
-                    let _ = fs::remove_dir_all(home);
-                    fs::rename(draft.path(), home)
-                        .or_else(|error| find(home, ".").map(drop).ok_or(error))?;
-                }
-                let _ = fs::remove_file(failure);
-                return Ok(());
-            }
-            Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
-            Err(error) => error.to_string(),
-        };
-        log += &format!("{}: {cause}\n", installer.join(" "));
+fn install(home: &Path, failure: &Path) -> Result<()> {
+    // Only the wheel's shared libraries are used, so any Python's wheel will do.
+    let wanted = format!("openvino=={VERSION}");
+    let arguments = ["--no-deps", "--only-binary=:all:", "--python-version=3.12", &wanted];
+    match packages::install(home, &arguments, &[], || find(home, ".").is_some())? {
+        Ok(()) => drop(fs::remove_file(failure)),
+        Err(log) => fs::write(failure, log)?,
     }
-    Ok(fs::write(failure, log)?)
+    Ok(())
 }

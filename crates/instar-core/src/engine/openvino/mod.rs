@@ -11,6 +11,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use api::{CompiledModel, Core, Request};
+pub use install::look_for_openvino_in;
 use instar_nets::{Graph, Tensor, onnx};
 
 use super::{Engine, Precision, Runner};

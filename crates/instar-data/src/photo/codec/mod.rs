@@ -16,7 +16,7 @@ use anyhow::{Result, anyhow};
 use image::ImageFormat;
 
 use super::{
-    Capture, Pixels,
+    Capture, Photo, Pixels,
     colour::ColourSpace,
     exif::Exif,
     format::{Format, RAW_IS_NOT_READ},
@@ -33,7 +33,7 @@ pub(super) struct Header {
 }
 
 impl Header {
-    fn new(width: u32, height: u32, exif: &Exif, colour: ColourSpace) -> Self {
+    pub fn new(width: u32, height: u32, exif: &Exif, colour: ColourSpace) -> Self {
         Self {
             width,
             height,
@@ -61,11 +61,14 @@ pub(super) fn read_header(format: Format, bytes: &[u8]) -> Result<Header> {
         Format::Gif => raster::read_header(bytes, ImageFormat::Gif),
         Format::Png => raster::read_header(bytes, ImageFormat::Png),
         Format::WebP => raster::read_header(bytes, ImageFormat::WebP),
+        Format::Bare => unreachable!("no file is of this format"),
     })
 }
 
 /// Decodes at `least_scale` of the full size, or larger.
-pub(super) fn decode(format: Format, bytes: &[u8], least_scale: f32) -> Result<Decoded> {
+pub(super) fn decode(photo: &Photo, least_scale: f32) -> Result<Decoded> {
+    let (format, bytes, Header { width, height, .. }) =
+        (photo.format, photo.bytes(), &photo.header);
     run_decoder(format, || {
         let pixels = match format {
             Format::Jpeg => return jpeg::decode(bytes, least_scale),
@@ -75,6 +78,7 @@ pub(super) fn decode(format: Format, bytes: &[u8], least_scale: f32) -> Result<D
             Format::Gif => raster::decode(bytes, ImageFormat::Gif),
             Format::Png => raster::decode(bytes, ImageFormat::Png),
             Format::WebP => raster::decode(bytes, ImageFormat::WebP),
+            Format::Bare => Ok(Pixels { width: *width, height: *height, rgb: bytes.into() }),
         }?;
         Ok(Decoded { pixels, scale: 1.0 })
     })

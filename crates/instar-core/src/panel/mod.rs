@@ -1,15 +1,15 @@
 //! A model's namers at work: each insect is shown to one after another, until its scores are settled.
 
+mod member;
+
 use anyhow::Result;
 use instar_data::{Photo, Pixels, Rect, Viewer};
+use member::Member;
 
 use crate::{
-    Ensemble, Framing, Head, Namer, Runtime, Views, detect::crop_of, encoder::LoadedEncoder,
-    evaluate::likeliest, head::Impression, parallel::map_all,
+    Ensemble, Namer, Runtime, Views, detect::crop_of, evaluate::likeliest, head::Impression,
+    parallel::map_all,
 };
-
-/// With fewer views to a thread, starting it costs more than it saves.
-const VIEWS_A_THREAD: usize = 4;
 
 pub struct Panel {
     members: Vec<Member>,
@@ -17,19 +17,14 @@ pub struct Panel {
     threads: usize,
 }
 
-struct Member {
-    encoder: LoadedEncoder,
-    head: Head,
-    framing: Framing,
-    logit_scale: f32,
-}
-
 impl Panel {
-    pub fn new(namers: Vec<Namer>, ensemble: Option<Ensemble>, runtime: &Runtime) -> Result<Self> {
-        let member = |namer: Namer| {
-            let (encoder, logit_scale) = (namer.encoder.load(runtime)?, namer.logit_scale());
-            Ok(Member { encoder, head: namer.head, framing: namer.framing, logit_scale })
-        };
+    pub fn new(
+        namers: Vec<Namer>,
+        ensemble: Option<Ensemble>,
+        is_fast: bool,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let member = |namer| Member::new(namer, is_fast, runtime);
         let members = namers.into_iter().map(member).collect::<Result<_>>()?;
         Ok(Self { members, ensemble, threads: runtime.threads })
     }
@@ -50,13 +45,16 @@ impl Panel {
         Ok((seen, subject))
     }
 
+    /// The first member's features of a whole picture.
+    pub fn features(&self, picture: &Photo) -> Result<Vec<f32>> {
+        self.members[0].features(picture)
+    }
+
     /// How far the first member's best score falls when each of some overlapping squares is hidden.
     pub fn evidence(&self, picture: &Photo) -> Result<Vec<f32>> {
         const PLACES: u32 = 5;
         let (member, view) = (&self.members[0], self.members[0].whole(picture)?);
-        let scores = |view: &Pixels| {
-            anyhow::Ok(member.head.impression(&member.encoder.encode(view)?).outputs)
-        };
+        let scores = |view: &Pixels| anyhow::Ok(member.impression(view)?.outputs);
         let (plain, step) = (scores(&view)?, view.width / (PLACES + 1));
         let class = likeliest(&plain)[0];
         let falls = map_all(self.threads, 0..PLACES * PLACES, |place| {
@@ -97,40 +95,5 @@ impl Panel {
             }
         }
         Ok(seen)
-    }
-}
-
-impl Member {
-    fn whole(&self, photo: &Photo) -> Result<Pixels> {
-        Ok(self
-            .encoder
-            .views(&mut photo.viewer(), &[photo.whole()])?
-            .next()
-            .expect("one was asked for"))
-    }
-
-    fn look<'a>(
-        &self,
-        viewer: &mut Viewer,
-        all: impl Iterator<Item = &'a Views<Rect>>,
-        threads: usize,
-    ) -> Result<Vec<Impression>> {
-        // The main subject's crop is that of the first insect.
-        let mut regions: Vec<Rect> = Vec::new();
-        let mut place = |region: &Rect| {
-            if regions.first() == Some(region) {
-                return 0;
-            }
-            regions.push(*region);
-            regions.len() - 1
-        };
-        let places =
-            Vec::from_iter(all.map(|views| views.clone().framed(self.framing).map(&mut place)));
-        let views = self.encoder.views(viewer, &regions)?;
-        let seen = map_all(threads.min(regions.len() / VIEWS_A_THREAD), views, |view| {
-            Ok(self.head.impression(&self.encoder.encode(&view)?))
-        })?;
-        let pooled = |places: &Views<usize>| Impression::pooled(places.iter().map(|&at| &seen[at]));
-        Ok(places.iter().map(pooled).collect())
     }
 }
