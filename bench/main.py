@@ -12,7 +12,9 @@ from pathlib import Path
 import audit
 import detection
 import ensembles
+import installs
 import photos
+import scale
 import season
 import surveys
 from timing import Timing, print_table, timed, with_memory
@@ -26,31 +28,27 @@ ON_DATA = {
     "kills": surveys.kills,
     "million": surveys.million,
 }
-BENCHMARKS = (
-    f"identify, memory, train or five; or, with --data, teach, detector, {', '.join(ON_DATA)}"
-)
+BENCHMARKS = f"identify, memory, train, five, scale or installs; or, with --data, teach, detector, {', '.join(ON_DATA)}"
 HERE = Path(__file__).parent
-PEERS = {
-    "as installed": ["peer_installed.py"],
-    "tuned": ["peer_tuned.py"],
-    "as installed, no detector": ["peer_installed.py", "--no-detector"],
-    "tuned, no detector": ["peer_tuned.py", "--no-detector"],
-}
+PEERS = {"as installed": "peer_installed.py", "tuned": "peer_tuned.py"}
 
 
 def identify(instar: Path, source: Path, repeats: int, scratch: Path) -> None:
     folders = {
-        "small": photos.small(source, scratch / "small", count=160),
-        "12 MP": photos.large(source, scratch / "large", count=80),
+        "small": photos.small(source, scratch / "small", count=300),
+        "12 MP": photos.large(source, scratch / "large", count=60),
     }
     commands: dict[str, list[str | Path]] = {"instar": [instar, "identify", "--format=jsonl"]}
-    for name, (script, *flags) in PEERS.items():
-        commands[name] = [sys.executable, HERE / script, *flags]
+    commands["instar --fast"] = [*commands["instar"], "--fast"]
+    commands["instar in Python"] = [sys.executable, HERE / "through_python.py"]
+    for name, script in PEERS.items():
+        commands[name] = [sys.executable, HERE / script]
     subprocess.run(
         [sys.executable, HERE / "peer_export.py", folders["small"]], check=True, cwd=scratch
     )
     # Fill instar's cache, as the export has filled the tuned peer's.
-    timed([*commands["instar"], folders["small"] / "0.jpg"], scratch)
+    for name in ("instar", "instar --fast"):
+        timed([*commands[name], folders["small"]], scratch)
 
     rows = []
     for size, folder in folders.items():
@@ -163,6 +161,10 @@ def main() -> None:
                 detection.training(options.instar, data, options.epochs, Path(scratch))
             elif which == "five":
                 ensembles.five(options.instar, options.photos, Path(scratch))
+            elif which == "scale":
+                scale.like_ip102(options.instar, Path(scratch))
+            elif which == "installs":
+                installs.every_way(Path(scratch))
             elif which in ON_DATA and options.data:
                 ON_DATA[which](options.instar, options.data.resolve(), Path(scratch))
             else:

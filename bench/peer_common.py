@@ -3,7 +3,7 @@
 Their weights are random, which takes the same time and needs no AGPL download.
 """
 
-import argparse
+import sys
 from pathlib import Path
 
 DETECTOR = "yolov8n.yaml"
@@ -13,10 +13,5 @@ CLASSIFIER_SIZE = 224
 CLASSES = 120
 
 
-def arguments() -> tuple[list[Path], bool]:
-    """The photos, and whether to run the detector."""
-    parser = argparse.ArgumentParser()
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--no-detector", action="store_true")
-    options = parser.parse_args()
-    return sorted(options.folder.iterdir()), not options.no_detector
+def photos() -> list[Path]:
+    return sorted(Path(sys.argv[1]).iterdir())

@@ -6,24 +6,21 @@ import os
 import cv2
 import timm
 import torch
-from peer_common import CLASSES, CLASSIFIER, CLASSIFIER_SIZE, DETECTOR, DETECTOR_SIZE, arguments
+from peer_common import CLASSES, CLASSIFIER, CLASSIFIER_SIZE, DETECTOR, DETECTOR_SIZE, photos
+from ultralytics import YOLO
 
 
 def main() -> None:
     torch.set_grad_enabled(False)
-    paths, detects = arguments()
-    if detects:
-        from ultralytics import YOLO
-
-        detector = YOLO(DETECTOR)
+    paths = photos()
+    detector = YOLO(DETECTOR)
     classifier = timm.create_model(CLASSIFIER, img_size=CLASSIFIER_SIZE, num_classes=CLASSES).eval()
     for path in paths:
         photo = cv2.imread(str(path))
-        if detects:
-            boxes = detector(photo, imgsz=DETECTOR_SIZE, verbose=False)[0].boxes.xyxy
-            if len(boxes):
-                left, top, right, bottom = boxes[0].int().tolist()
-                photo = photo[top : bottom + 1, left : right + 1]
+        boxes = detector(photo, imgsz=DETECTOR_SIZE, verbose=False)[0].boxes.xyxy
+        if len(boxes):
+            left, top, right, bottom = boxes[0].int().tolist()
+            photo = photo[top : bottom + 1, left : right + 1]
         # Ultralytics leaves one core idle unless told otherwise.
         torch.set_num_threads(os.cpu_count())
         crop = cv2.cvtColor(cv2.resize(photo, (CLASSIFIER_SIZE,) * 2), cv2.COLOR_BGR2RGB)

@@ -105,3 +105,36 @@ impl From<Rect> for [f32; 4] {
         [rect.left, rect.top, rect.right, rect.bottom]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn overlaps_are_those_of_counting_pixels_and_survive_a_change_of_scale() {
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let mut any = || {
+            let [left, top, width, height] =
+                [(); 4].map(|()| f32::from(random.random_range(1..12_u8)));
+            Rect::at(left, top, width, height)
+        };
+        let holds = |rect: Rect, (x, y): (u8, u8)| {
+            (rect.left..rect.right).contains(&x.into())
+                && (rect.top..rect.bottom).contains(&y.into())
+        };
+        for [a, b, from, to] in (0..300).map(|_| [any(), any(), any(), any()]) {
+            let pixels = || (0..24).flat_map(|x| (0..24).map(move |y| (x, y)));
+            let both = pixels().filter(|&own| holds(a, own) && holds(b, own)).count() as f32;
+            let either = pixels().filter(|&own| holds(a, own) || holds(b, own)).count() as f32;
+            assert_eq!(
+                [a.iou(&b), a.share_in(&b), a.share_in(&a.union(&b))],
+                [both / either, both / a.area(), 1.0]
+            );
+            assert!((a.mapped(&from, &to).iou(&b.mapped(&from, &to)) - both / either).abs() < 1e-4);
+            assert!(a.mapped(&from, &to).mapped(&to, &from).iou(&a) > 0.999);
+        }
+    }
+}

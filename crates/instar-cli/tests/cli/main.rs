@@ -4,10 +4,14 @@ mod answers;
 mod audit;
 mod cascade;
 mod ensemble;
+mod fixtures;
+mod fuzz;
 mod identify;
 mod model_file;
 mod outputs;
 mod resume;
+#[cfg(unix)]
+mod stress;
 mod support;
 mod survey;
 mod teach;

@@ -64,3 +64,25 @@ fn early_exits_save_much_and_cost_little_on_new_insects() {
     let stopped = Share::of(test.iter().map(|own| early(&own.logits).is_some())).unwrap().value;
     assert!(loss < 0.005 && stopped > 0.6, "{loss} {stopped}");
 }
+
+#[test]
+fn no_rule_depends_on_the_order_of_the_members_or_of_the_classes() {
+    let mirrored = |Ballot { logits, truth }: &Ballot| Ballot {
+        logits: logits.iter().rev().map(|own| own.iter().rev().copied().collect()).collect(),
+        truth: CLASSES - 1 - truth,
+    };
+    for (seed, rule) in (0..).zip(Rule::ALL) {
+        let plain = ballots(120, &[0.5, 1.0, 1.3], seed);
+        let turned = Vec::from_iter(plain.iter().map(mirrored));
+        let [first, second] =
+            [&plain, &turned].map(|own| Fusion::fit(rule, &Vec::from_iter(own)).unwrap());
+        for (one, other) in plain.iter().zip(&turned) {
+            let [one, other] = [first.apply(&one.logits), second.apply(&other.logits)]
+                .map(|own| crate::softmax(&own, 1.0));
+            assert!(
+                one.iter().zip(other.iter().rev()).all(|(a, b)| (a - b).abs() < 0.01),
+                "{rule}"
+            );
+        }
+    }
+}
