@@ -6,7 +6,7 @@ import numpy as np
 import openvino as ov
 import timm
 import torch
-from peer_common import CLASSES, CLASSIFIER, CLASSIFIER_SIZE, DETECTOR, DETECTOR_SIZE, arguments
+from peer_common import CLASSES, CLASSIFIER, CLASSIFIER_SIZE, DETECTOR, DETECTOR_SIZE, photos
 from ultralytics import YOLO
 
 
@@ -31,11 +31,11 @@ def main() -> None:
         CLASSIFIER, pretrained=False, img_size=CLASSIFIER_SIZE, num_classes=CLASSES
     )
     size = (CLASSIFIER_SIZE, CLASSIFIER_SIZE)
-    photos = [cv2.resize(cv2.imread(str(path)), size)[np.newaxis] for path in arguments()[0][:16]]
+    examples = [cv2.resize(cv2.imread(str(path)), size)[np.newaxis] for path in photos()[:16]]
     quantised = nncf.quantize(
         convert(classifier, CLASSIFIER_SIZE),
-        nncf.Dataset(photos),
-        subset_size=len(photos),
+        nncf.Dataset(examples),
+        subset_size=len(examples),
         model_type=nncf.ModelType.TRANSFORMER,
     )
     ov.save_model(quantised, "classifier.xml")
