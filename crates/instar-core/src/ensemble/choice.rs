@@ -61,10 +61,21 @@ impl Choice {
             trials.push((tried, held_out));
         }
         trials.sort_by(|a, b| a.0.log_loss.total_cmp(&b.0.log_loss));
+        let chosen = best(&Vec::from_iter(trials.iter().map(|(tried, _)| tried)));
+        trials[..=chosen].rotate_right(1);
         let (tried, mut held_out): (Vec<_>, Vec<_>) = trials.into_iter().unzip();
         let fusion = Fusion::fit(tried[0].rule, &Vec::from_iter(ballots))?;
         Ok(Self { fusion, held_out: held_out.swap_remove(0), tried })
     }
+}
+
+/// The first, of rules in order of log loss. A meta-classifier can lower that by learning the classes'
+/// shares while it names fewer insects right, so it must also be as accurate as the best rule with none.
+fn best(tried: &[&Tried]) -> usize {
+    let accuracy = |own: &Tried| own.accuracy.map(|share| share.value);
+    let plain = tried.iter().find(|own| !matches!(own.rule, Rule::Paper | Rule::Shrunk));
+    let least = plain.and_then(|own| accuracy(own));
+    tried.iter().position(|own| accuracy(own) >= least).expect("a rule is as accurate as itself")
 }
 
 fn cross_validated(rule: Rule, ballots: &[Ballot]) -> Result<Vec<Vec<f32>>> {
@@ -75,4 +86,24 @@ fn cross_validated(rule: Rule, ballots: &[Ballot]) -> Result<Vec<Vec<f32>>> {
         logits.extend(fold.iter().map(|ballot| fusion.apply(&ballot.logits)));
     }
     Ok(logits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_meta_classifier_must_win_on_accuracy_too() {
+        let among = |all: &[(Rule, usize)]| {
+            let tried =
+                |&(rule, right)| Tried { rule, accuracy: Share::new(right, 100), log_loss: 1.0 };
+            best(&Vec::from_iter(&Vec::from_iter(all.iter().map(tried))))
+        };
+        assert_eq!(
+            among(&[(Rule::Paper, 61), (Rule::Shrunk, 63), (Rule::Sum, 65), (Rule::Soft, 66)]),
+            2
+        );
+        assert_eq!(among(&[(Rule::Paper, 61), (Rule::Shrunk, 65), (Rule::Sum, 65)]), 1);
+        assert_eq!(among(&[(Rule::Paper, 61)]), 0);
+    }
 }
