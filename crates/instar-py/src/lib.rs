@@ -10,7 +10,11 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
-    use std::{ffi::OsString, path::PathBuf};
+    use std::{
+        ffi::OsString,
+        io::{self, Write},
+        path::PathBuf,
+    };
 
     use pyo3::prelude::*;
 
@@ -27,7 +31,10 @@ mod _native {
 
     #[pyfunction]
     fn run(py: Python, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| instar_cli::run(&arguments, None))
+        let status = py.detach(|| instar_cli::run(&arguments, None));
+        // A Rust program would do this as it ends.
+        let _ = io::stdout().flush();
+        status
     }
 
     #[pyfunction]

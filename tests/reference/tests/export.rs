@@ -7,6 +7,7 @@ mod support;
 use std::ffi::OsString;
 
 use instar_core::evaluate::likeliest;
+use instar_data::Rect;
 use instar_reference::{Reference, assert_close, numbers};
 use instar_torch::Torch;
 use serde_json::{Value, json};
@@ -57,6 +58,17 @@ fn assert_same_answers((ours, theirs): (Vec<Value>, Value)) -> (Vec<f32>, Vec<f3
     scores.unzip()
 }
 
+/// The best box as instar reports it: the mean, by score, of those that agree with it.
+fn refined(boxes: &[[f32; 4]], scores: &[f32]) -> [f32; 4] {
+    let best = Rect::from(boxes[likeliest(scores)[0]]);
+    let agrees = |&(&own, &score): &(&[f32; 4], &f32)| score >= 0.01 && best.iou(&own.into()) > 0.7;
+    let votes = Vec::from_iter(boxes.iter().zip(scores).filter(agrees));
+    let total: f32 = votes.iter().map(|(_, score)| *score).sum();
+    let side =
+        |side: usize| votes.iter().map(|(own, score)| own[side] * *score / total).sum::<f32>();
+    [0, 1, 2, 3].map(|place| side(place).clamp(0.0, 384.0))
+}
+
 #[test]
 fn the_starters_namer_and_detector_give_our_answers() {
     let (desk, mut runtime) = (Desk::new(), Reference::start("exported"));
@@ -75,10 +87,9 @@ fn the_starters_namer_and_detector_give_our_answers() {
     }
     let (ours, theirs) = both(&desk, &mut runtime, "starter", " --part detector", "@photos");
     for (place, record) in ours.iter().enumerate() {
-        let best = likeliest(&numbers(&theirs["scores"][place]))[0];
-        let (ours, theirs) = (&record["insects"][0]["box"], &theirs["boxes"][place][best]);
-        // Ours is refined by its neighbours.
-        assert_close("box", &numbers(ours), &numbers(theirs), 12.0);
+        let [scores, boxes] = ["scores", "boxes"].map(|name| numbers(&theirs[name][place]));
+        let ours = numbers(&record["insects"][0]["box"]);
+        assert_close("box", &ours, &refined(boxes.as_chunks().0, &scores), 1.5);
     }
 }
 
