@@ -59,6 +59,8 @@ fn main() -> Result<()> {
         Task::Test { arguments } => {
             shell.change_dir(root);
             python::activate_tools(&shell, root)?;
+            // Tests run side by side, and libtorch's idle threads would spin on each other's cores.
+            shell.set_var("OMP_WAIT_POLICY", "passive");
             let is_whole = arguments.is_empty();
             cmd!(shell, "cargo test --release --locked --workspace --no-fail-fast {arguments...}")
                 .run()?;

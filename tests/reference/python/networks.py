@@ -25,6 +25,7 @@ TRANSFORMERS = {
 TIMM = {
     "dinov2-small-registers": "vit_small_patch14_reg4_dinov2.lvd142m",
     "dinov2-base-registers": "vit_base_patch14_reg4_dinov2.lvd142m",
+    "vit-base-21k": "vit_base_patch16_224.augreg_in21k",
     "deit-base": "deit_base_patch16_224.fb_in1k",
     "deit-base-distilled": "deit_base_distilled_patch16_224.fb_in1k",
     "resnet18": "resnet18.a1_in1k",

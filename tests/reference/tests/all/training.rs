@@ -120,6 +120,7 @@ fn one_step_matches_for_every_backbone() {
         "maxvit-base",
         "xcit-small",
         "deit-base",
+        "vit-base-21k",
     ];
     for backbone in
         Backbone::all().iter().filter(|backbone| !larger.contains(&backbone.name.as_str()))

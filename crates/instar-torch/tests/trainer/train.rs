@@ -1,9 +1,4 @@
 //! Runs the real trainer, on small pictures.
-#![cfg(unix)]
-
-#[path = "../../instar-cli/tests/cli/support.rs"]
-#[allow(dead_code)]
-mod support;
 
 use std::{
     io::{BufRead, BufReader},
@@ -13,9 +8,8 @@ use std::{
 use image::{Rgb, RgbImage, imageops};
 use instar_core::Model;
 use instar_nets::Weights;
-use support::{Desk, finish, split_set};
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_instar-torch");
+use crate::support::{Desk, finish, pattern, split_set};
 
 /// Uses everything that is random or has state.
 const TRAIN: &str = "train set --detector none --recipe li-net-paper --backbone resnet18 --device cpu --epochs 6 --set size=64 \
@@ -83,6 +77,10 @@ fn a_trained_model_runs_on_the_cpu_engines_and_can_be_explained() {
         assert!(scores["accuracy"].as_f64().unwrap() > 0.9, "{scores}");
     }
     assert_eq!(String::from_utf8(desk.read("model.history.csv")).unwrap().lines().count(), 3);
+    let namer = Model::load(&desk.path("model")).unwrap().namers.remove(0);
+    assert!(namer.head.regression.is_some() && namer.encoder.network.classifier.is_none());
+    // Its backbone has learned the training photos, so they cannot vouch for it.
+    assert!(!namer.calibration.cross_validated);
     assert!(String::from_utf8(desk.read("model.history.svg")).unwrap().contains("<polyline"));
 
     let ran = desk.run("explain set/test/rings/12.png --model model --out why.png").exits(0);
@@ -104,7 +102,7 @@ fn a_low_rank_update_is_small_and_its_backbone_can_be_taught_more() {
     desk.run("evaluate set --model model --report page.html").exits(0);
     assert!(String::from_utf8(desk.read("page.html")).unwrap().contains("rings, centre"));
 
-    desk.save("more/dots/1.png", support::pattern("dots", 30));
+    desk.save("more/dots/1.png", pattern("dots", 30));
     for line in ["more --from model", "set --backbone-of model"] {
         desk.run(&format!("teach {line} --out taught --overwrite")).exits(0);
         let scores = desk.run("evaluate set --model taught --format json").exits(0).json();

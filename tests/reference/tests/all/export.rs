@@ -1,9 +1,5 @@
 //! Exported files pass ONNX's checker, and give our answers in ONNX Runtime.
 
-#[path = "../../../crates/instar-cli/tests/cli/support.rs"]
-#[allow(dead_code)]
-mod support;
-
 use std::ffi::OsString;
 
 use instar_core::evaluate::likeliest;
@@ -11,17 +7,16 @@ use instar_data::Rect;
 use instar_reference::{Reference, assert_close, numbers};
 use instar_torch::Torch;
 use serde_json::{Value, json};
-use support::{Desk, PATTERNS, SAMPLES, pattern, sample, split_set};
 
-/// Never started: these tests call the commands in their own process.
-const PROGRAM: &str = "instar-torch";
+use crate::support::{Desk, PATTERNS, SAMPLES, pattern, sample, split_set};
 
 /// Words that begin with `@` are files on the desk.
 #[track_caller]
 fn run(desk: &Desk, line: &str) {
     let word =
         |word: &str| word.strip_prefix('@').map_or(word.into(), |name| desk.path(name).into());
-    let arguments: Vec<OsString> = [PROGRAM].into_iter().chain(line.split(' ')).map(word).collect();
+    let arguments: Vec<OsString> =
+        [crate::PROGRAM].into_iter().chain(line.split(' ')).map(word).collect();
     assert_eq!(instar_cli::run(&arguments, Some(&Torch)), 0, "{line}");
 }
 

@@ -1,12 +1,9 @@
 //! Distilling, and the papers' studies, on small pictures.
 
-#[path = "../../instar-cli/tests/cli/support.rs"]
-#[allow(dead_code)]
-mod support;
+use instar_core::Model;
+use instar_data::Split;
 
-use support::{Desk, PATTERNS, pattern, sample, split_set};
-
-const PROGRAM: &str = env!("CARGO_BIN_EXE_instar-torch");
+use crate::support::{Desk, PATTERNS, pattern, sample, split_set};
 
 fn text(desk: &Desk, name: &str) -> String {
     String::from_utf8(desk.read(name)).unwrap()
@@ -38,6 +35,38 @@ fn a_pupil_learns_a_class_from_unlabelled_photos_but_not_from_the_test_ones() {
         "{scores}"
     );
     desk.run("distill starter --data set --out other").exits(1).says("has no class \"dots\"");
+}
+
+#[test]
+fn a_pupil_starts_from_its_teachers_tuned_backbone() {
+    let (desk, short) =
+        (split_set(), "--detector none --backbone resnet18 --epochs 1 --set size=32");
+    desk.run(&format!("train set {short} --out teacher")).exits(0);
+    desk.save("set/train/unnamed/1.png", pattern("dots", 40));
+    desk.run(&format!("distill teacher --data set {short} --set frozen=1 --out pupil")).exits(0);
+    let tuned = |name| Model::load(&desk.path(name)).unwrap().namers.remove(0).encoder.weights.own;
+    assert!(!tuned("teacher").is_empty() && tuned("pupil") == tuned("teacher"));
+}
+
+#[test]
+fn photos_that_tuned_a_backbone_neither_validate_nor_test_what_is_built_on_it() {
+    let (desk, short) =
+        (split_set(), "--detector none --backbone resnet18 --epochs 1 --set size=32");
+    desk.run(&format!("train set {short} --out tuned")).exits(0);
+    for (from, to) in [("val", "train"), ("train", "val")] {
+        std::fs::create_dir_all(desk.path("swapped")).unwrap();
+        std::fs::rename(desk.path(&format!("set/{from}")), desk.path(&format!("swapped/{to}")))
+            .unwrap();
+    }
+    for line in [
+        "teach swapped --detector none --backbone-of tuned".into(),
+        format!("distill tuned --data swapped {short}"),
+    ] {
+        desk.run(&format!("{line} --out built --overwrite")).exits(0);
+        let built = Model::load(&desk.path("built")).unwrap();
+        assert_eq!(built.namers[0].calibration.known_trials(), 0);
+        assert!(built.seen.values().all(|&split| split == Split::Train));
+    }
 }
 
 /// As IP102 unpacks, with one test photo among the boxed ones.
