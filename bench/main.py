@@ -11,6 +11,7 @@ from pathlib import Path
 
 import audit
 import detection
+import devices
 import ensembles
 import installs
 import photos
@@ -28,7 +29,7 @@ ON_DATA = {
     "kills": surveys.kills,
     "million": surveys.million,
 }
-BENCHMARKS = f"identify, memory, train, five, scale or installs; or, with --data, teach, detector, {', '.join(ON_DATA)}"
+BENCHMARKS = f"identify, memory, train, devices, five, scale or installs; or, with --data, teach, detector, {', '.join(ON_DATA)}"
 HERE = Path(__file__).parent
 PEERS = {"as installed": "peer_installed.py", "tuned": "peer_tuned.py"}
 
@@ -144,7 +145,7 @@ def main() -> None:
     parser.add_argument(
         "--epochs", type=int, default=10, help="of teach's peer, or of both detectors"
     )
-    parser.add_argument("--device", default="cpu", help="for train: cpu, cuda or mps")
+    parser.add_argument("--device", default="cpu", help="for train and devices: cpu, cuda or mps")
     options = parser.parse_args()
     for which in options.which:
         with tempfile.TemporaryDirectory() as scratch:
@@ -154,6 +155,9 @@ def main() -> None:
                 memory(options.instar, options.photos, Path(scratch))
             elif which == "train":
                 train(options.instar, options.photos, options.device, Path(scratch))
+            elif which == "devices":
+                devices.learning(options.instar, options.photos, options.device, Path(scratch))
+                devices.answering(options.instar, options.photos, options.device, Path(scratch))
             elif which == "teach" and options.data:
                 teach(options.instar, options.data.resolve(), options.epochs, Path(scratch))
             elif which == "detector" and options.data:

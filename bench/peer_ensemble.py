@@ -1,4 +1,4 @@
-"""The five members in PyTorch, in f32, on all cores, a photo at a time. `save` writes their weights."""
+"""Networks in PyTorch, in f32, on all cores, a photo at a time. `save` writes their weights."""
 
 import json
 import sys
@@ -15,6 +15,12 @@ IN_TIMM = {
     "deit-base": "deit_base_patch16_224",
     "maxvit-tiny": "maxvit_tiny_tf_224",
     "xcit-small": "xcit_small_12_p16_224",
+    "deit-base-distilled": "deit_base_distilled_patch16_224",
+    "resnext50": "resnext50_32x4d",
+    "vgg16": "vgg16",
+    "mobilenetv3-large": "mobilenetv3_large_100",
+    "densenet121": "densenet121",
+    "efficientnet-b0": "efficientnet_b0",
 }
 
 

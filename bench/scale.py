@@ -28,21 +28,32 @@ def write_set(_: Path, folder: Path, share: int) -> Path:
     return folder
 
 
+def commands(data: Path, name: str, with_training: bool) -> dict[str, list[str | Path]]:
+    tiny = ["--backbone=resnet18", "--detector=none"]
+    model = f"{name}.safetensors"
+    every: dict[str, list[str | Path]] = {
+        "teach": [data, *tiny, "--size=32", f"--out={model}"],
+        "evaluate": [data, f"--model={model}", "--skip-leaks", "--format=json"],
+        "ensemble": [model, model, f"--data={data}", f"--out={name}.both"],
+        "info": [model, "--format=json"],
+        "export": [model, "--format=onnx", f"--out={name}.onnx"],
+        "identify": [data / "images", f"--model={model}", f"--out={name}.csv"],
+    }
+    short = [*tiny, "--set=size=32", "--set=batch=128", "--epochs=1"]
+    training: dict[str, list[str | Path]] = {
+        "train": [data, *short, f"--out={name}.trained"],
+        "distill": [model, f"--data={data}", *short, f"--out={name}.pupil"],
+        "explain": [data / "images/test0.png", f"--model={model}", f"--out={name}.png"],
+    }
+    return every | training if with_training else every
+
+
 def like_ip102(instar: Path, scratch: Path) -> None:
     rows = []
     for share in (10, 1):
-        data, model = (
-            photos.apart(write_set, scratch, scratch / f"set-{share}", share),
-            f"model-{share}",
-        )
-        tiny = ["--backbone=resnet18", "--size=32", "--detector=none"]
-        commands: list[list[str | Path]] = [
-            ["teach", data, *tiny, f"--out={model}"],
-            ["evaluate", data, f"--model={model}", "--skip-leaks", "--format=json"],
-            ["export", model, "--format=onnx", f"--out={model}.onnx"],
-            ["info", model, "--format=json"],
-        ]
-        for command in commands:
-            run, count = timed([instar, *command], scratch), sum(SPLITS.values()) // share
-            rows.append([str(command[0]), str(count), f"{run.seconds:.1f}", f"{run.megabytes:.0f}"])
+        data = photos.apart(write_set, scratch, scratch / f"set-{share}", share)
+        for name, arguments in commands(data, str(share), with_training=share > 1).items():
+            run = timed([instar, name, *arguments], scratch)
+            count = sum(SPLITS.values()) // share
+            rows.append([name, str(count), f"{run.seconds:.1f}", f"{run.megabytes:.0f}"])
     print_table(["command", "photos in the set", "seconds", "MB"], rows)

@@ -120,9 +120,15 @@ def million(instar: Path, data: Path, scratch: Path) -> None:
     timed([instar, "identify", photo, "--into", survey, "--time=2026-03-01"], scratch)
     with closing(sqlite3.connect(survey)) as database:
         database.executescript(f"BEGIN; {MULTIPLY} COMMIT;")
-    rows = [
-        ["instar counts, all sites", f"{timed([instar, 'counts', survey], scratch).seconds:.2f}"]
-    ]
+    rows = []
+    for command, *options in [
+        ["counts"],
+        ["export", "--format=csv", "--out=million.csv"],
+        ["export", "--format=xlsx", "--out=million.xlsx"],
+    ]:
+        run = timed([instar, command, survey, *options], scratch)
+        name = " ".join(["instar", command, *options[:1]])
+        rows.append([name, f"{run.seconds:.2f}", f"{run.megabytes:.0f}"])
     with served(instar, survey) as (client, _):
         for path in [
             "survey",
@@ -133,5 +139,5 @@ def million(instar: Path, data: Path, scratch: Path) -> None:
             "photos",
         ]:
             seconds = client.get(f"/v1/{path}").raise_for_status().elapsed.total_seconds()
-            rows.append([f"/v1/{path}", f"{seconds:.2f}"])
-    print_table(["with a million insects", "seconds"], rows)
+            rows.append([f"/v1/{path}", f"{seconds:.2f}", ""])
+    print_table(["with a million insects", "seconds", "MB"], rows)
