@@ -36,6 +36,9 @@ def test_bad_uploads_are_refused_with_their_cause(server):
         answer = identify(server, photo)
         assert (answer.status_code, cause in answer.json()["error"]) == (422, True), answer.text
     assert "photo" in server.client.post("/v1/identify", files={"other": BEE}).json()["error"]
+    for fields, cause in [({}, "no site"), ({"site": "a", "time": "2026-07-14"}, "taken_at")]:
+        answer = server.client.post("/v1/photos", files={"photo": BEE}, data=fields)
+        assert cause in answer.json()["error"]
     with begin_upload(server, 10**9) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
     for path in ["/..%2f..%2fetc/passwd", "/v1/photos/9", "/v1/sightings/9/crop"]:
@@ -128,3 +131,14 @@ def test_a_photo_is_kept_once_and_a_name_can_be_taken_back(server):
     assert label() == "ladybird"
     server.client.delete(f"/v1/corrections/{action}").raise_for_status()
     assert label() == "x'); DROP TABLE photos; --"
+
+
+def test_a_site_shows_its_own_rules(server):
+    for number, site in enumerate(["north", "south"]):
+        server.add(variant("bee.jpg", number), site=site)
+    rule = {"pest": "bee", "per_photo": 1, "sites": ["south"]}
+    server.client.post("/v1/rules", json=rule).raise_for_status()
+    shown = [server.client.get(f"/v1/counts?site={own}").json() for own in ["north", "south"]]
+    assert [len(own["rules"]) for own in shown] == [0, 1]
+    paths = server.client.get("/openapi.json").json()["paths"]
+    assert "requestBody" in paths["/v1/rules"]["post"]

@@ -61,6 +61,12 @@ def look_at_one_and_fix_its_box(page, server):
     expected = [share * photo[side] for share in (0.1, 0.9) for side in ("width", "height")]
     assert photo["sightings"][0]["box"] == pytest.approx(expected, abs=3)
 
+    time = page.locator("input[type=datetime-local]")
+    time.fill("2026-07-11T08:15")
+    with page.expect_response(lambda own: own.request.method == "PATCH") as answer:
+        time.press("Enter")
+    assert answer.value.json()["taken_at"] == "2026-07-11T08:15:00"
+
 
 def review_by_keyboard(page):
     go(page, "Review")
@@ -96,6 +102,10 @@ def set_a_threshold(page):
     expect(page.locator(".verdict")).to_have_text("Over")
     expect(page.locator(".chart line.threshold")).to_have_count(1)
     expect(page.locator(".chart .sure")).to_have_count(4)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save as a spreadsheet").click()
+    assert download.value.suggested_filename == "survey.xlsx"
+    assert download.value.path().read_bytes().startswith(b"PK")
 
 
 def test_from_photos_to_a_decision_and_back_to_the_first_model(page, server):

@@ -74,7 +74,7 @@ impl Asking {
     }
 }
 
-pub const NO_PROMISE: &str = "the model had too few held-out photos to promise an error rate";
+pub const NO_PROMISE: &str = "the model had too few held-out photos to promise an error rate; it needs 50, so teach it more photos";
 
 fn names_in(list: &Path, model: &Model) -> Result<Vec<String>> {
     let text = list.to_string_lossy();

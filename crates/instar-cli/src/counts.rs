@@ -76,7 +76,10 @@ impl Counts {
             Format::Json => ReportFormat::Json.print(&counts, text)?,
             Format::Csv => {
                 alerts.iter().for_each(|alert| terminal.note(&alert.join(": ")));
-                write_csv(counts.rows(), &mut io::stdout().lock())?;
+                // A closed pipe would be lost in the CSV writer's own kind of error.
+                let mut text = Vec::new();
+                write_csv(counts.rows(), &mut text)?;
+                io::Write::write_all(&mut io::stdout(), &text)?;
             }
         }
         Ok(Finish::AllDone)

@@ -27,9 +27,9 @@ pub struct Export {
     /// A model file or `starter` for onnx, and else a survey
     #[arg(value_name = "MODEL|SURVEY")]
     source: PathBuf,
-    /// What to write
+    /// What to write [default: by the ending of --out]
     #[arg(long, value_enum)]
-    format: Format,
+    format: Option<Format>,
     /// Where to write it
     #[arg(long, short, value_name = "PATH")]
     out: PathBuf,
@@ -71,7 +71,7 @@ enum Format {
     Xlsx,
     /// A Camtrap DP folder
     CamtrapDp,
-    /// A Darwin Core Archive, as for GBIF
+    /// A Darwin Core Archive, as for GBIF: one zip file
     #[value(alias = "dwca")]
     DarwinCore,
     /// The corrected photos, as a folder for `teach` and `train`
@@ -89,7 +89,12 @@ enum Part {
 impl Export {
     pub fn run(self, machine: &Machine) -> Result<Finish> {
         let survey = || Survey::open(&self.source);
-        match self.format {
+        let by_ending = || Format::from_str(self.out.extension()?.to_str()?, true).ok();
+        match self
+            .format
+            .or_else(by_ending)
+            .context("--out does not end in .onnx, .csv or .xlsx; add --format")?
+        {
             Format::Onnx => self.model(machine)?,
             Format::Csv => self.file(|out| survey()?.write_csv(out))?,
             Format::Xlsx => self.file(|out| survey()?.write_xlsx(out))?,
@@ -98,8 +103,10 @@ impl Export {
             }
             Format::CamtrapDp => match survey()?.write_camtrap(&self.out, &self.publishing())? {
                 0 => {}
-                untimed => Terminal::default()
-                    .warn(&format!("left out for lack of a time of day: {}", photos(untimed))),
+                undated => Terminal::default().warn(&format!(
+                    "left out, with their insects, for lack of a date: {}",
+                    photos(undated)
+                )),
             },
             Format::TrainingSet => survey()?.write_training_set(&self.out)?,
         }

@@ -16,7 +16,7 @@ use serde::Serialize;
 use crate::{
     paths::model_or_starter,
     report::{Finish, ReportFormat, calibrated_on, fused, percent, photos, validation},
-    table::{cells, table},
+    table::{Rows, cells, table},
 };
 
 /// Show what a model knows and how it was made
@@ -78,8 +78,6 @@ struct EnsembleReport<'m> {
     #[serde(flatten)]
     card: &'m Card,
 }
-
-type Rows = Vec<Vec<String>>;
 
 impl Info {
     pub fn run(self) -> Result<Finish> {

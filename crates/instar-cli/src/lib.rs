@@ -132,6 +132,11 @@ fn completions(shell: Shell) -> anyhow::Result<Finish> {
 }
 
 /// A download can break its pipe too, but that error comes wrapped in what was being done.
+/// For a command that has work to finish even once nobody reads its output.
+fn unless_unread(printed: anyhow::Result<()>) -> anyhow::Result<()> {
+    printed.or_else(|error| if is_closed_output(&error) { Ok(()) } else { Err(error) })
+}
+
 fn is_closed_output(error: &anyhow::Error) -> bool {
     let outermost = error.chain().next().and_then(|error| error.downcast_ref::<io::Error>());
     outermost.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)

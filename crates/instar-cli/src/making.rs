@@ -80,6 +80,10 @@ impl Making {
             self.out.display(),
             card.licence
         )];
+        let of_detector = model.detector.iter().filter_map(|own| own.card.note.as_ref());
+        let of_detector = of_detector.filter(|&note| Some(note) != card.note.as_ref());
+        lines.extend(card.note.clone());
+        lines.extend(of_detector.map(|note| format!("Its detector: {note}")));
         lines.extend(model.ensemble.as_ref().map(|own| format!("Fused by {}", fused(own))));
         lines.extend(validation(card).map(|scores| format!("On validation photos: {scores}")));
         if let Some(calibration) = model.calibration() {
@@ -94,7 +98,9 @@ impl Making {
         if !failures.is_empty() {
             lines.push(format!("{} could not be read", photos(failures.len())));
         }
-        lines.iter().try_for_each(|line| writeln!(io::stdout(), "{}.", printable(line)))?;
+        for line in &lines {
+            writeln!(io::stdout(), "{}.", printable(line.trim_end_matches('.')))?;
+        }
         Ok((model, Finish::with_failures(failures.len())))
     }
 }

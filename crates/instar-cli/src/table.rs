@@ -4,6 +4,8 @@ use console::{Alignment, measure_text_width, pad_str};
 
 use crate::terminal::printable;
 
+pub type Rows = Vec<Vec<String>>;
+
 /// The width that text takes on a terminal.
 pub fn width(text: &str) -> usize {
     measure_text_width(&printable(text))

@@ -32,6 +32,9 @@ pub struct Train {
     /// The network [default: the recipe's]
     #[arg(long, value_name = "NAME", value_parser = networks())]
     backbone: Option<String>,
+    /// The side of its input [default: the recipe's]
+    #[arg(long, value_name = "PIXELS")]
+    size: Option<usize>,
     #[command(flatten)]
     changes: Changes,
 }
@@ -97,9 +100,10 @@ impl Train {
         machine: &Machine,
         libtorch: &dyn Libtorch,
     ) -> Result<Finish> {
-        let Self { learning, recipe, backbone, changes } = self;
+        let Self { learning, recipe, backbone, size, changes } = self;
         let (making, mut changes) = (&learning.making, changes.all());
         changes.extend(backbone.map(|name| ("backbone".into(), name)));
+        changes.extend(size.map(|side| ("size".into(), side.to_string())));
         let recipe = Recipe::load(&recipe, &changes)?;
         let [checkpoint, table, plot] = ["checkpoint", "history.csv", "history.svg"]
             .map(|ending| making.out.with_added_extension(ending));

@@ -34,7 +34,8 @@ pub struct Encoder {
 /// An encoder that is ready to run.
 pub(crate) struct LoadedEncoder {
     runner: Box<dyn Runner>,
-    size: u32,
+    /// The side of its input.
+    pub size: u32,
     first_feature: usize,
     /// The same wherever the features are the same.
     pub key: String,

@@ -1,4 +1,4 @@
-//! Models as ONNX files that other runtimes can use. docs/export.md describes them.
+//! Models as ONNX files that other runtimes can use. docs/ensembles.md describes them.
 
 use std::path::PathBuf;
 

@@ -22,8 +22,6 @@ pub struct Identifier {
     /// Whether each may be an answer.
     allowed: Vec<bool>,
     stages: Vec<String>,
-    /// Makes raw scores into logits.
-    sharpness: f32,
     finder: Option<Finder>,
     panel: Option<Panel>,
     judge: Judge,
@@ -55,7 +53,6 @@ impl Identifier {
     ) -> Result<Self> {
         let allowed = answering.allowed(&model.classes)?;
         let judge = Judge::new(&model, answering.error_rate);
-        let sharpness = model.calibration().map_or(1.0, |own| own.sharpness);
         let Model { classes, detector, namers, ensemble, .. } = model;
         let stages = namers.first().map(|namer| namer.stages.clone()).unwrap_or_default();
         let panel =
@@ -66,7 +63,14 @@ impl Identifier {
             (panel(), finder.join().expect("preparing a detector does not panic"))
         });
         let (panel, finder) = (panel.transpose()?, finder.transpose()?);
-        Ok(Self { classes, allowed, stages, sharpness, finder, panel, judge })
+        Ok(Self { classes, allowed, stages, finder, panel, judge })
+    }
+
+    /// Runs the namer once on nothing. A first run is slow, and this can overlap a search.
+    #[doc(hidden)]
+    pub fn warm_up(&self) {
+        // Whatever fails here fails again for a photo, and is reported then.
+        let _ = self.panel.as_ref().map(Panel::warm_up);
     }
 
     /// The record of one photo, or of the failure to open it.
@@ -87,8 +91,7 @@ impl Identifier {
     /// The logit of each class for a photo's main subject.
     pub fn logits(&self, photo: &Photo) -> Result<Vec<f32>> {
         self.panel()?;
-        let outputs = self.examine(&mut photo.viewer())?.subject.outputs;
-        Ok(outputs.iter().map(|output| self.sharpness * output).collect())
+        Ok(self.judge.logits(&self.examine(&mut photo.viewer())?.subject))
     }
 
     /// Names the insect in a box, as if it were the only one found in the photo.
@@ -109,15 +112,16 @@ impl Identifier {
     }
 
     pub(crate) fn examine(&self, viewer: &mut Viewer) -> Result<Examination<'_>> {
-        let mut vouched = None;
+        let (mut vouched, mut asked) = (None, None);
         let mut vouches = |viewer: &mut Viewer, rect| {
-            let Some(panel) = &self.panel else { return Ok(false) };
+            let is_new = asked.replace(rect) != Some(rect);
+            let Some(panel) = self.panel.as_ref().filter(|_| is_new) else { return Ok(false) };
             let verdict = self.judge.verdicts(&panel.look(viewer, &[rect])?.0).remove(0);
             vouched = Some(verdict).filter(|own| own.is_familiar && own.answer.is_some());
             Ok(vouched.is_some())
         };
         let found = self.finder.as_ref().map(|own| own.find_with(viewer, &mut vouches));
-        let found = found.transpose()?.unwrap_or_default();
+        let mut found = found.transpose()?.unwrap_or_default();
         let count = self.finder.as_ref().map_or(0, |own| own.detector.insects_among(&found).len());
         let (insects, subject): (Vec<_>, _) = match (&self.panel, vouched) {
             (_, Some(verdict)) if count == 1 => (vec![verdict.clone()], verdict),
@@ -132,9 +136,16 @@ impl Identifier {
                 (found[..count].iter().map(own).collect(), found.first().map_or_else(nothing, own))
             }
         };
-        let insects =
-            insects.into_iter().map(|verdict| verdict.limited_to(&self.allowed)).collect();
+        let mut insects =
+            Vec::from_iter(insects.into_iter().map(|verdict| verdict.limited_to(&self.allowed)));
+        let mut is_debris = insects.iter().map(|verdict| self.is_debris(verdict));
+        found.retain(|_| is_debris.next() != Some(true));
+        insects.retain(|verdict| !self.is_debris(verdict));
         Ok(Examination { found, insects, subject: subject.limited_to(&self.allowed) })
+    }
+
+    fn is_debris(&self, verdict: &Verdict) -> bool {
+        verdict.answer.is_some() && self.classes[verdict.class].label == NOT_AN_INSECT
     }
 
     fn findings(&self, photo: &Photo) -> Result<Findings> {
@@ -143,12 +154,11 @@ impl Identifier {
         let insects = found.iter().zip(&insects);
         let mut insects: Vec<_> =
             insects.map(|(found, verdict)| self.insect(Some(found), verdict)).collect();
-        insects.retain(|insect| insect.label.as_deref() != Some(NOT_AN_INSECT));
         let outcome = if !insects.is_empty() {
             Outcome::Insects
         } else if is_too_poor(&mut viewer)? {
             Outcome::PoorPhoto
-        } else if self.finder.is_some() {
+        } else if self.finder.is_some() || self.is_debris(&subject) {
             Outcome::NoneFound
         } else {
             insects.push(self.insect(None, &subject));

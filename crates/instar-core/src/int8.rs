@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use instar_data::{Photo, Pixels};
+use instar_data::{LabelledSet, Photo, Pixels, Split};
 use instar_nets::{
     Graph, Storage, checkpoint,
     passes::int8::{Ranges, has_massive_channel, range_probe, widened},
@@ -35,6 +35,13 @@ pub(crate) fn built_in_ranges(backbone: &str, size: usize) -> Result<Ranges> {
 
 /// Ranges are measured on about this many photos.
 pub(crate) const ENOUGH: usize = 128;
+
+/// Those that a model's ranges may be measured on.
+pub(crate) fn training_photos(sets: &[(String, LabelledSet)]) -> Vec<PathBuf> {
+    let photos = sets.iter().flat_map(|(_, set)| &set.photos);
+    let photos = photos.filter(|photo| !matches!(photo.split, Some(Split::Val | Split::Test)));
+    photos.map(|photo| photo.path.clone()).collect()
+}
 
 /// Enough of these photos to measure ranges on, from among those that can be read.
 pub(crate) fn sample_of(photos: &[PathBuf]) -> Vec<PathBuf> {

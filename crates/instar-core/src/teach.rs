@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use instar_data::{LabelledSet, Split};
+use instar_data::LabelledSet;
 use instar_nets::checkpoint::Backbone;
 
 use crate::{
     Encoder, Framing, Head, Model, Runtime, Syllabus, Taught,
     features::Features,
+    int8::training_photos,
     lessons::{Lessons, Origin},
     untried::Untried,
 };
@@ -52,23 +53,22 @@ pub fn teach(
     syllabus: &Syllabus,
     runtime: &Runtime,
 ) -> Result<Taught> {
+    let mut tuned = None;
     let encoder = match foundation {
         Foundation::Backbone { name, size, weights } => {
             Encoder::new(Backbone::named(&name)?, size, weights.as_deref(), runtime)?
                 .quantised(runtime)?
         }
         Foundation::BackboneOf(model) => {
-            let photos = sets.iter().flat_map(|(_, set)| &set.photos);
-            let photos =
-                photos.filter(|photo| photo.split.is_none_or(|split| split == Split::Train));
-            let photos = Vec::from_iter(photos.map(|photo| photo.path.clone()));
             let encoder = model.sole_namer()?.encoder.clone();
-            encoder.without_classifier().quantised_on(&photos, runtime)?
+            tuned = Some(model).filter(|_| !encoder.tuned_on.is_empty());
+            encoder.without_classifier().quantised_on(&training_photos(&sets), runtime)?
         }
         Foundation::Model(model) => return teach_more(sets, &model, syllabus, runtime),
     };
-    let Lessons { train, val, detector, framing, origin } =
-        read(sets, None, &encoder, framing, syllabus, runtime)?;
+    let mut lessons = read(sets, None, &encoder, framing, syllabus, runtime)?;
+    tuned.inspect(|model| lessons.inherit(model));
+    let Lessons { train, val, detector, framing, origin } = lessons;
     let head = Head::fit(&train, &val, origin.classes.len(), &*runtime.progress)?;
     let card = origin.card(encoder.licence(), &encoder.engine_on(runtime), &syllabus.note);
     let namer =

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use instar_data::class_key;
 use rayon::prelude::*;
 
 use crate::{
@@ -76,21 +77,25 @@ impl Untried {
     fn held_out(&self, val: &[Seen], origin: &Origin) -> Result<[Vec<Lesson<Impression>>; 2]> {
         let mut known: Vec<_> =
             val.par_iter().map(|lesson| lesson.map(|view| self.head.impression(view))).collect();
+        let tuned = HashSet::<_>::from_iter(self.encoder.tuned_on.iter().map(|own| class_key(own)));
+        let is_new = |class: usize| !tuned.contains(&class_key(&origin.classes[class].label));
         let mut strangers = match self.head.held_out()? {
             Some(held_out) => {
-                // Copies among the training photos flatter them, so they only fill in.
+                // Copies among the training photos flatter them, so they only fill in; and not
+                // at all where the backbone may have been tuned on them.
                 let validated = HashSet::<_>::from_iter(val.iter().map(|lesson| lesson.class));
                 let is_needed =
                     |class| val.len() < ENOUGH_VALIDATION || !validated.contains(&class);
                 let has_classmates = |lesson: &Lesson<_>| origin.classes[lesson.class].photos > 1;
                 let filling = held_out.as_new_photos.into_iter().filter(has_classmates);
-                known.extend(filling.filter(|lesson| is_needed(lesson.class)));
+                known.extend(
+                    filling.filter(|lesson| is_needed(lesson.class) && is_new(lesson.class)),
+                );
                 held_out.as_strangers
             }
             None => known.clone(),
         };
         // A backbone has set the classes that it was tuned on far apart, so they are easy strangers.
-        let is_new = |class: usize| !self.encoder.tuned_on.contains(&origin.classes[class].label);
         if (0..self.head.classes).filter(|&class| is_new(class)).count() >= LEAST_STRANGE_CLASSES {
             strangers.retain(|lesson| is_new(lesson.class));
         }

@@ -21,7 +21,7 @@ pub use file_names::FileNames;
 pub use heat::draw_heat;
 pub use labels::{
     Label, LabelledBox, LabelledPhoto, LabelledSet, Layout, Problem, Split, Stages, UNNAMED,
-    USUAL_SHARES, assign_splits, class_key, read_names, read_text,
+    USUAL_SHARES, absolute, assign_splits, class_key, first_few, read_names, read_text,
 };
 pub use photo::{
     Capture, MAX_FILE_BYTES, MAX_MEGAPIXELS, Photo, Pixels, Viewer, format::has_photo_extension,

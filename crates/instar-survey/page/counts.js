@@ -29,6 +29,7 @@ export async function counts({ survey, id, again }) {
         select(names, site.id, (own) => location.assign(`#counts/${own}`)),
       ),
       field("Counted as", select(kinds, site.is_trap, setKind)),
+      h("a", { class: "button", href: "v1/survey.xlsx" }, "Save as a spreadsheet"),
     ),
     undated > 0 &&
       h(

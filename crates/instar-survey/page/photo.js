@@ -119,10 +119,13 @@ function insect(sighting, reload) {
 
 function facts(photo, { sites }, load) {
   const change = (fields) => load(api(`photos/${photo.id}`, "PATCH", fields));
+  const value = photo.taken_at?.slice(0, 16);
   const time = h("input", {
     type: "datetime-local",
-    value: photo.taken_at?.slice(0, 16),
-    onchange: ({ target }) => target.value && change({ taken_at: target.value }),
+    value,
+    // A change is announced at each digit that is typed.
+    onblur: ({ target }) => target.value && target.value !== value && change({ taken_at: target.value }),
+    onkeydown: ({ key, target }) => key === "Enter" && target.blur(),
   });
   const cards = Object.entries(CARDS).filter(([card]) => card === photo.card || card === "same" || card === "new");
   return h(

@@ -10,10 +10,11 @@ use rusqlite::Connection;
 use crate::{
     Survey,
     insects::settle_that_of,
-    intake::{add_sighting, crop_as_jpeg, set_answer},
+    intake::crop_as_jpeg,
     models, names,
     photos::Original,
     refusal::Refusal,
+    sightings::{add_sighting, set_answer},
     store::{Json, Queries, now},
 };
 

@@ -7,21 +7,18 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use instar_core::{
-    Class, Fingerprint,
+    Fingerprint,
     detect::crop_of,
     fingerprint,
     record::{Findings, Insect, Outcome, Record, Status},
 };
-use instar_data::{Photo, Rect, Viewer};
+use instar_data::{Photo, Rect, Viewer, absolute};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Placement, Survey, When, models, names,
-    refusal::Refusal,
-    sites::Site,
-    store::{Json, Queries},
-    when::day_of,
+    Placement, Survey, When, models, refusal::Refusal, sightings::add_sighting, sites::Site,
+    store::Queries, when::day_of,
 };
 
 /// Why a model that names whole photos cannot add to a survey.
@@ -55,6 +52,10 @@ pub struct Receipt {
     pub photo: i64,
     /// Whether the survey lacked it.
     pub is_new: bool,
+    /// The name of its site.
+    pub site: String,
+    /// Whether the survey kept its own site or time for it, and not the one that was given.
+    pub differs: bool,
     /// Why it has no time, and so is in no count.
     pub time_problem: Option<String>,
 }
@@ -82,8 +83,8 @@ impl Entry {
     }
 
     /// For a photo in a file.
-    pub fn of_file(photo: &Photo, path: &Path, findings: Findings) -> Result<Self> {
-        Self::new(photo, std::path::absolute(path)?, findings, None)
+    fn of_file(photo: &Photo, path: &Path, findings: Findings) -> Result<Self> {
+        Self::new(photo, absolute(path), findings, None)
     }
 
     /// For a photo that has only a name.
@@ -190,7 +191,8 @@ impl Survey {
             if let Some(receipt) = revisit(db, *fingerprint, placement)? {
                 return Ok(receipt);
             }
-            let site = Site::placed(db, &placement.site_of(entry.file())?, placement)?;
+            let name = placement.site_of(entry.file())?;
+            let site = Site::placed(db, &name, placement)?;
             let folder = entry.file().and_then(Path::parent).map(Path::to_string_lossy);
             let time = placement.time.clone().map_or_else(|| entry.time(db, folder.as_deref()), |own| Ok(Ok(own)))?;
             db.run(
@@ -217,7 +219,7 @@ impl Survey {
             for (insect, crop) in findings.insects.iter().zip(&entry.crops) {
                 add_sighting(db, photo, insect, crop, (model, &classes))?;
             }
-            Ok(Receipt { photo, is_new: true, time_problem: time.err() })
+            Ok(Receipt { photo, is_new: true, site: name, differs: false, time_problem: time.err() })
         })
     }
 
@@ -237,13 +239,20 @@ fn revisit(
     fingerprint: Fingerprint,
     placement: &Placement,
 ) -> Result<Option<Receipt>> {
-    let sql = "SELECT photos.id, name, time_problem FROM photos JOIN sites ON sites.id = site WHERE fingerprint = ?";
-    let Some((photo, site, problem)) =
-        db.rows::<(i64, String, Option<String>)>(sql, [fingerprint.cast_signed()])?.pop()
-    else {
-        return Ok(None);
-    };
-    if placement.site.as_ref().is_none_or(|own| own.trim().eq_ignore_ascii_case(&site)) {
+    let sql =
+        "SELECT photos.id, name, taken_at, time_problem FROM photos JOIN sites ON sites.id = site
+               WHERE fingerprint = ?";
+    let held: Option<(i64, String, Option<String>, Option<String>)> =
+        db.rows(sql, [fingerprint.cast_signed()])?.pop();
+    let Some((photo, site, taken_at, problem)) = held else { return Ok(None) };
+    let is_same_site =
+        placement.site.as_ref().is_none_or(|own| own.trim().eq_ignore_ascii_case(&site));
+    let is_same_time = placement
+        .time
+        .as_ref()
+        .zip(taken_at)
+        .is_none_or(|(given, own)| own.starts_with(&given.to_string()));
+    if is_same_site {
         Site::placed(db, &site, placement)?;
     }
     if let (Some(time), Some(_)) = (&placement.time, &problem) {
@@ -252,35 +261,8 @@ fn revisit(
     Ok(Some(Receipt {
         photo,
         is_new: false,
+        site,
+        differs: !(is_same_site && is_same_time),
         time_problem: problem.filter(|_| placement.time.is_none()),
     }))
-}
-
-/// A model's id, and a way to get its classes, which are needed only for a name that is new.
-pub type Answerer<'a> = (i64, &'a dyn Fn() -> Result<Vec<Class>>);
-
-pub fn add_sighting(
-    db: &Connection,
-    photo: i64,
-    insect: &Insect,
-    crop: &[u8],
-    model: Answerer,
-) -> Result<i64> {
-    let name = names::of_answer(db, insect, model)?;
-    db.run(
-        "INSERT INTO sightings (photo, box, box_score, name, score, candidates, look) VALUES (?, ?, ?, ?, 0, '', x'')",
-        (photo, Json(insect.rect), insect.box_score, name),
-    )?;
-    let sighting = db.last_insert_rowid();
-    db.run("INSERT INTO crops VALUES (?, ?)", (sighting, crop))?;
-    set_answer(db, sighting, insect, model).map(|()| sighting)
-}
-
-pub fn set_answer(db: &Connection, sighting: i64, insect: &Insect, model: Answerer) -> Result<()> {
-    let look = Vec::from_iter(insect.look.iter().map(|own| own.cast_unsigned()));
-    db.run(
-        "UPDATE sightings SET name = ?, score = ?, stage = ?, candidates = ?, look = ? WHERE id = ?",
-        (names::of_answer(db, insect, model)?, insect.score, &insect.stage, Json(&insect.candidates), look, sighting),
-    )?;
-    Ok(())
 }

@@ -15,6 +15,7 @@ mod refusal;
 mod review;
 pub mod rules;
 pub mod server;
+mod sightings;
 mod sites;
 mod store;
 mod teaching;

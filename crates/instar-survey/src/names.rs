@@ -11,9 +11,9 @@ use instar_data::{Role, Taxa, Taxon, UNNAMED, class_key};
 use rusqlite::Connection;
 
 use crate::{
-    intake::Answerer,
     models,
     refusal::{Refusal, typed_name},
+    sightings::Answerer,
     store::{Json, Queries},
 };
 
@@ -104,20 +104,25 @@ impl Names {
                 .any(|own| class_key(&own.label) == class_key(&self.by_id[&id].class.label));
             is_meant || within.iter().any(|&place| ids.get(place) == Some(&id))
         };
-        Ok(self.kinship(&meant, is_it))
+        Ok(self.kinship(&meant, Rank::Class, is_it))
     }
 
     /// The same for exactly one label. A model may have given it to a group, which is no class.
     pub fn to_label(&self, own: &Name) -> HashMap<i64, Kin> {
         let is_it = |id| self.by_id[&id].class.label == own.class.label;
-        let meant = if own.rank == Rank::Class { vec![&own.class] } else { Vec::new() };
-        self.kinship(&meant, is_it)
+        self.kinship(&[&own.class], own.rank, is_it)
     }
 
-    fn kinship(&self, meant: &[&Class], is_it: impl Fn(i64) -> bool) -> HashMap<i64, Kin> {
+    fn kinship(
+        &self,
+        meant: &[&Class],
+        rank: Rank,
+        is_it: impl Fn(i64) -> bool,
+    ) -> HashMap<i64, Kin> {
         // A model that was never taught the pest gives it some other name.
         let lacks = |classes: &Vec<Class>| {
-            meant.iter().any(|own| Class::labelled(&own.label, classes).is_none())
+            rank == Rank::Class
+                && meant.iter().any(|own| Class::labelled(&own.label, classes).is_none())
         };
         let ignorant = Vec::from_iter(
             self.classes.iter().filter(|(_, own)| lacks(own)).map(|(model, _)| *model),

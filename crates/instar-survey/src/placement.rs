@@ -1,8 +1,9 @@
 //! Which site a photo is of.
 
-use std::{path::Path, str::FromStr};
+use std::{path::Path, str::FromStr, sync::LazyLock};
 
 use anyhow::{Context, Result, ensure};
+use regex_lite::Regex;
 
 use crate::When;
 
@@ -39,7 +40,7 @@ impl Placement {
     pub(crate) fn site_of(&self, path: Option<&Path>) -> Result<String> {
         let named = match self.site_from {
             SiteFrom::Folder => path.and_then(site_folder),
-            SiteFrom::Name => path.and_then(before_date),
+            SiteFrom::Name => path.and_then(|own| before_date(own).or_else(|| site_folder(own))),
         };
         self.site.clone().or(named).context("its path does not name a site; give one with --site")
     }
@@ -47,10 +48,6 @@ impl Placement {
 
 fn site_folder(path: &Path) -> Option<String> {
     let folders = path.parent()?.iter().rev().map(|folder| folder.to_string_lossy());
-    // Cameras number their folders inside DCIM, as 100CANON.
-    let is_cameras = |name: &str| {
-        name == "DCIM" || name.len() == 8 && name.bytes().take(3).all(|own| own.is_ascii_digit())
-    };
     let names = Vec::from_iter(folders);
     let is_part_of_date = |place: usize| {
         let is_digits = |name: &str| name.bytes().all(|own| own.is_ascii_digit());
@@ -66,6 +63,13 @@ fn site_folder(path: &Path) -> Option<String> {
             && name != std::path::MAIN_SEPARATOR_STR
     };
     (0..names.len()).find(is_site).map(|place| names[place].to_string())
+}
+
+/// The folders that the DCF standard gives a camera, such as `100CANON`.
+fn is_cameras(folder: &str) -> bool {
+    static NUMBERED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[1-9]\d\d[A-Z\d_]{5}$").expect("it is sound"));
+    folder == "DCIM" || NUMBERED.is_match(folder) && folder.parse::<u32>().is_err()
 }
 
 fn before_date(path: &Path) -> Option<String> {
@@ -102,9 +106,21 @@ mod tests {
             ("/farm/north/2026-07-14/1.jpg", "north"),
             ("/farm/north/2026/07/14/1.jpg", "north"),
             ("/farm/12/1.jpg", "12"),
+            ("/farm/north/100_0714/1.jpg", "north"),
+            ("/farm/001_trap/1.jpg", "001_trap"),
+            ("/farm/101 east/1.jpg", "101 east"),
+            ("/farm/7168f343/1.jpg", "7168f343"),
+            ("/farm/71683431/1.jpg", "71683431"),
         ] {
             assert_eq!(site_folder(path.as_ref()).unwrap(), site, "{path}");
         }
-        assert_eq!(before_date("a/0a5bb6f4.2020-06-30_20-41-05.jpg".as_ref()).unwrap(), "0a5bb6f4");
+    }
+
+    #[test]
+    fn a_name_with_no_date_leaves_the_site_to_the_folder() {
+        let by_name = Placement { site_from: SiteFrom::Name, ..Placement::default() };
+        let site = |path: &str| by_name.site_of(Some(path.as_ref())).unwrap();
+        assert_eq!(site("/north/0a5bb6f4.2020-06-30_20-41-05.jpg"), "0a5bb6f4");
+        assert_eq!(site("/north/IMG_0001.jpg"), "north");
     }
 }

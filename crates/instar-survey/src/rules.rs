@@ -74,10 +74,13 @@ impl Rule {
     pub(crate) fn kin(&self, names: &Names, sites: &[Site]) -> Result<HashMap<i64, Kin>> {
         let kin = names.to_pest(&self.pest)?;
         self.sites.iter().try_for_each(|name| Site::ensure_among(name, sites))?;
-        let kind = if self.is_for_traps() { "trap" } else { "field" };
+        let (kind, remedy) = match self.is_for_traps() {
+            true => ("trap", "add photos with --trap, or use per_photo"),
+            false => ("field", "use count for a trap"),
+        };
         let unused = || {
             Refusal::Invalid(format!(
-                "the rule \"{self}\" is for a {kind}, and none of its sites is one"
+                "the rule \"{self}\" is for a {kind}, and none of its sites is one; {remedy}"
             ))
         };
         ensure!(sites.iter().any(|site| self.applies_to(site)), unused());
@@ -97,9 +100,12 @@ impl Rule {
     }
 
     pub(crate) fn applies_to(&self, site: &Site) -> bool {
-        let is_named = self.sites.is_empty()
-            || self.sites.iter().any(|own| own.eq_ignore_ascii_case(&site.name));
-        is_named && site.is_trap == self.is_for_traps()
+        self.names(&site.name) && site.is_trap == self.is_for_traps()
+    }
+
+    /// Whether a site is among its own, as every one is if it lists none.
+    pub(crate) fn names(&self, site: &str) -> bool {
+        self.sites.is_empty() || self.sites.iter().any(|own| own.eq_ignore_ascii_case(site))
     }
 }
 

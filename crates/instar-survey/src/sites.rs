@@ -1,6 +1,7 @@
 //! The places that are surveyed.
 
 use anyhow::{Result, ensure};
+use instar_data::first_few;
 use rusqlite::Connection;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -38,7 +39,11 @@ impl Site {
 
     pub fn ensure_among(name: &str, sites: &[Self]) -> Result<()> {
         let is_there = sites.iter().any(|own| own.name.eq_ignore_ascii_case(name));
-        ensure!(is_there, Refusal::Invalid(format!("the survey has no site called {name:?}")));
+        let known = || first_few(&Vec::from_iter(sites.iter().map(|own| &own.name)));
+        ensure!(
+            is_there,
+            Refusal::Invalid(format!("the survey has no site called {name:?}; it has:{}", known()))
+        );
         Ok(())
     }
 

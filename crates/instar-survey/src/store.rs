@@ -1,6 +1,10 @@
 //! The survey's file.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::{
@@ -20,6 +24,11 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// An open survey. Several programs may have one open at once.
 pub struct Survey {
     db: Connection,
+}
+
+pub fn lock(survey: &Mutex<Survey>) -> MutexGuard<'_, Survey> {
+    // A change that panicked was rolled back, so the survey is sound.
+    survey.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Survey {

@@ -17,11 +17,12 @@ use utoipa::ToSchema;
 use crate::{
     Survey,
     insects::settle_that_of,
-    intake::set_answer,
     models,
     names::PERSON,
     photos,
     refusal::Refusal,
+    sightings::set_answer,
+    store::lock,
     store::{Json, Queries},
 };
 
@@ -74,11 +75,6 @@ impl Exhibit {
     fn named_by(&self, identifier: &Identifier) -> Result<Insect> {
         identifier.name(&self.photo, self.rect)
     }
-}
-
-pub fn lock(survey: &Mutex<Survey>) -> std::sync::MutexGuard<'_, Survey> {
-    // A change that panicked was rolled back, so the survey is sound.
-    survey.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
 /// Teaches every correction to the model that the present one came from, so that a correction can

@@ -33,12 +33,16 @@ impl When {
         static WITHIN: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(&format!(r"(?:^|\D){PATTERN}(?:\D|$)")).expect("it is sound")
         });
+        let dated = |parts: Captures| {
+            // What follows a date may be a counter, and no time.
+            let day = || [&parts[1], &parts[2], &parts[3]].concat().parse().ok();
+            Some((Self::from_parts(&parts).or_else(day)?, parts.get(1)?.start()))
+        };
         // A run of digits, such as a serial number, is a date only if it is a recent one.
-        let dated = |parts: Captures| Some((Self::from_parts(&parts)?, parts.get(1)?.start()));
         WITHIN
             .captures_iter(name)
             .filter_map(dated)
-            .find(|(own, _)| (1970..2100).contains(&own.date.year()))
+            .find(|(own, _): &(Self, _)| (1970..2100).contains(&own.date.year()))
     }
 
     fn from_parts(parts: &Captures) -> Option<Self> {
@@ -105,6 +109,8 @@ mod tests {
             ("PXL_20260714_091203123.jpg", Some("2026-07-14T09:12:03")),
             ("WhatsApp Image 2026-07-14 at 09.12.03.jpeg", Some("2026-07-14T09:12:03")),
             ("IMG-20260714-WA0001.jpg", Some("2026-07-14")),
+            ("north_20260714_0060.jpg", Some("2026-07-14")),
+            ("20260714-4821.jpg", Some("2026-07-14")),
             ("traps/2026/07/14", Some("2026-07-14")),
             ("07-08-2026.jpg", None),
             ("IP007000217.jpg", None),

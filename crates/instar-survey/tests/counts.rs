@@ -196,6 +196,9 @@ fn a_field_gives_a_range_from_the_named_to_those_that_could_be() {
         (day.taxa[0].insects, day.taxa[0].rate, day.taxa[0].infested),
         ([2, 4], Some([0.5, 1.0]), Some([0.25, 0.5]))
     );
+    let moths = day.taxa.iter().find(|own| own.label == "Lepidoptera").unwrap();
+    assert_eq!(moths.insects[0], 1);
+    assert!(moths.insects[1] >= 2, "the unknown one could be a moth too");
     for (percent, answer) in [(25, Answer::Over), (50, Answer::NeedsReview), (51, Answer::Under)] {
         assert_eq!(book.answer(json!({"pest": PEST, "percent_infested": percent})), answer);
     }

@@ -10,6 +10,7 @@ use super::tables::{self, label};
 use crate::{
     html::{Picture, at_most, card, gallery, section, table},
     report::percent,
+    table::Rows,
 };
 
 /// Together these keep the page under 10 MB, whatever the set.
@@ -51,12 +52,7 @@ fn cards<T>(heading: &str, advice: &str, items: &[T], draw: impl Fn(&T) -> Marku
     html! { @if !items.is_empty() { (section(heading, advice, cards)) } }
 }
 
-fn rows<T>(
-    heading: &str,
-    advice: &str,
-    items: &[T],
-    rows: impl Fn(&[T]) -> tables::Rows,
-) -> Markup {
+fn rows<T>(heading: &str, advice: &str, items: &[T], rows: impl Fn(&[T]) -> Rows) -> Markup {
     let table = at_most(ROWS, items, |items| table(&rows(items), 2));
     html! { @if !items.is_empty() { (section(heading, advice, table)) } }
 }

@@ -5,9 +5,10 @@ use instar_core::{
     audit::{Audit, ClassCount, Copies, Entry, LabelProblem},
 };
 
-use crate::{report::photos, table::cells};
-
-pub type Rows = Vec<Vec<String>>;
+use crate::{
+    report::photos,
+    table::{Rows, cells},
+};
 
 /// A header, and a row for each item.
 pub fn rows<T>(header: Vec<String>, items: &[T], row: impl Fn(&T) -> Vec<String>) -> Rows {

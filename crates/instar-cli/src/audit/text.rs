@@ -2,10 +2,10 @@
 
 use instar_core::audit::{Audit, BadBox, Copies, Doubt};
 
-use super::tables::{self, Rows, label, rows};
+use super::tables::{self, label, rows};
 use crate::{
     report::percent,
-    table::{cells, table},
+    table::{Rows, cells, table},
 };
 
 /// Of each kind of finding, and of the photos in a group of copies.

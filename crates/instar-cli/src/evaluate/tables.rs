@@ -6,12 +6,10 @@ use instar_core::evaluate::{Evaluation, Scores, Share};
 
 use crate::{
     report::{percent, photos, with_interval},
-    table::cells,
+    table::{Rows, cells},
 };
 
 const CONFUSIONS_LISTED: usize = 15;
-
-type Rows = Vec<Vec<String>>;
 
 pub fn summary(evaluation: &Evaluation) -> Rows {
     let mut rows = Vec::new();

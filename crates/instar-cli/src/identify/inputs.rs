@@ -5,6 +5,7 @@ use std::{
     io::{self, Read},
     path::{self, Path, PathBuf},
     str::FromStr,
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -161,14 +162,18 @@ fn is_listed_photo(path: &Path) -> bool {
     !path.file_name().is_some_and(is_litter) && (!path.exists() || is_photo())
 }
 
+/// What changes when a file does.
+pub fn state(path: &Path) -> Option<(u64, Option<SystemTime>)> {
+    path.metadata().ok().map(|file| (file.len(), file.modified().ok()))
+}
+
 /// A hash that changes if any file is added, removed, renamed or changed.
 pub fn fingerprint(inputs: &[Input]) -> String {
     let mut hasher = blake3::Hasher::new();
     for input in inputs {
         match input {
             Input::File(path) | Input::Unlisted(path, _) => {
-                let state = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
-                hasher.update(format!("{path:?} {state:?}").as_bytes())
+                hasher.update(format!("{path:?} {:?}", state(path)).as_bytes())
             }
             Input::Piped(bytes) => hasher.update(bytes),
         };

@@ -1,7 +1,7 @@
 //! `identify --into`: adding photos to a survey, once or for as long as they keep coming.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     io::{self, IsTerminal},
     path::{Path, PathBuf},
     thread,
@@ -29,10 +29,12 @@ use crate::{
     machine::Machine,
     report::{Finish, photos},
     surveying::model_for,
+    unless_unread,
 };
 
 /// How often a folder is looked at. A file is read once it has stayed the same for this long.
 const WATCH_EVERY: Duration = Duration::from_secs(2);
+const SITES_NAMED: usize = 5;
 
 #[derive(Args)]
 #[command(next_help_heading = "Surveys")]
@@ -89,6 +91,9 @@ struct Tally {
     held: usize,
     failed: usize,
     undated: usize,
+    differing: usize,
+    /// Those that photos were added to.
+    sites: BTreeSet<String>,
 }
 
 pub fn run(command: &Identify, path: &Path, machine: &Machine) -> Result<Finish> {
@@ -131,14 +136,13 @@ pub fn run(command: &Identify, path: &Path, machine: &Machine) -> Result<Finish>
 
 impl Intake<'_> {
     fn watch(&mut self, command: &Identify) -> Result<Finish> {
-        let state = |path: &Path| path.metadata().ok().map(|own| (own.len(), own.modified().ok()));
         let mut files = HashMap::<PathBuf, (_, bool)>::new();
         self.runtime.progress.note("watching; Ctrl-C stops");
         loop {
             let (mut ready, mut earlier) = (Vec::new(), std::mem::take(&mut files));
             for input in inputs::find(&command.paths, &Silent)? {
                 let Input::File(path) = &input else { continue };
-                let (now, before) = (state(path), earlier.remove(path));
+                let (now, before) = (inputs::state(path), earlier.remove(path));
                 let is_steady = before.is_some_and(|(own, _)| own == now);
                 files.insert(path.clone(), (now, is_steady));
                 ready.extend(
@@ -184,23 +188,13 @@ impl Intake<'_> {
                 };
                 added.extend(hash.filter(|_| receipt.is_some()));
                 tally.count(record.as_ref(), receipt, &**progress);
-                record.map_or(Ok(()), |record| rows.write(&record, &mut io::stdout()))
+                record.map_or(Ok(()), |own| unless_unread(rows.write(&own, &mut io::stdout())))
             },
         )?;
         progress.end();
         held.extend(added);
         survey.refresh()?;
-        progress.note(&format!(
-            "added {}; the survey already held {}",
-            photos(tally.added),
-            tally.held
-        ));
-        if tally.undated > 0 {
-            progress.warn(&format!(
-                "not counted for lack of a time: {}; give them again with --time",
-                photos(tally.undated)
-            ));
-        }
+        tally.sum_up(&**progress);
         Ok(tally)
     }
 }
@@ -212,12 +206,39 @@ fn examine(identifier: &Identifier, input: &Input, photo: &Result<Photo>) -> Fat
 }
 
 impl Tally {
+    fn sum_up(&self, progress: &dyn Progress) {
+        let sites = match Vec::from_iter(self.sites.iter().map(String::as_str)) {
+            sites if sites.is_empty() => String::new(),
+            sites if sites.len() <= SITES_NAMED => format!(" to {}", sites.join(", ")),
+            sites => format!(" to {} sites", sites.len()),
+        };
+        progress.note(&format!(
+            "added {}{sites}; the survey already held {}",
+            photos(self.added),
+            self.held
+        ));
+        if self.differing > 0 {
+            progress.warn(&format!(
+                "left with the site and time that the survey had: {}",
+                photos(self.differing)
+            ));
+        }
+        if self.undated > 0 {
+            progress.warn(&format!(
+                "not counted for lack of a time: {}; give them again with --time",
+                photos(self.undated)
+            ));
+        }
+    }
+
     fn count(
         &mut self,
         record: Option<&Record>,
         receipt: Option<Receipt>,
         progress: &dyn Progress,
     ) {
+        self.differing += usize::from(receipt.as_ref().is_some_and(|own| own.differs));
+        self.sites.extend(receipt.iter().filter(|own| own.is_new).map(|own| own.site.clone()));
         let time_problem = receipt.and_then(|own| own.time_problem);
         self.undated += usize::from(time_problem.is_some());
         match record {

@@ -34,6 +34,7 @@ use crate::{
     machine::Machine,
     paths::claim_output,
     report::{Finish, photos},
+    unless_unread,
 };
 
 const PROGRAM: &str = concat!("instar ", env!("CARGO_PKG_VERSION"));
@@ -122,7 +123,8 @@ impl Identify {
             // On a terminal the rows themselves show progress, and a bar would be drawn among them.
             let show_bar = !io::stdout().is_terminal();
             run.identify(&identifier, &mut tally, show_bar, |it| {
-                rows.write(it, &mut io::stdout())
+                let printed = rows.write(it, &mut io::stdout());
+                if pictures.is_some() { unless_unread(printed) } else { printed }
             })?;
         }
 
@@ -139,6 +141,8 @@ impl Identify {
         pictures.map(Pictures::finish).transpose()?;
         journal.map(Journal::remove).transpose()?;
         self.sum_up(format, &tally, addresses.as_ref(), progress);
+        // The program is about to end, and freeing the networks takes as long as ten photos.
+        std::mem::forget(identifier);
         Ok(Finish::with_failures(tally.unread + tally.unpictured))
     }
 

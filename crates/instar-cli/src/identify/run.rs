@@ -1,6 +1,6 @@
 //! Working through the photos on every thread.
 
-use std::io;
+use std::{io, thread};
 
 use anyhow::Result;
 use instar_core::{
@@ -69,13 +69,20 @@ impl Run<'_> {
             let record = identifier.identify(self.inputs[index].name(), photo.as_ref());
             self.picture(index, record, photo.ok())
         };
-        let outcome = map_in_order(self.runtime.threads, photos, work, |(record, pictured)| {
+        let has_idle_thread = self.inputs.len() < self.runtime.threads;
+        let take = |(record, pictured): (Record, _)| {
             if let Status::Failed { error } = &record.status {
                 progress.warn(&format!("{}: {error}", record.file));
             }
             self.count(&record, pictured, tally)?;
             progress.advance(1);
             take(&record)
+        };
+        let outcome = thread::scope(|scope| {
+            if has_idle_thread {
+                scope.spawn(|| identifier.warm_up());
+            }
+            map_in_order(self.runtime.threads, photos, work, take)
         });
         progress.end();
         outcome

@@ -30,7 +30,9 @@ use plan::{Network, Source, Study, Table};
 use round::{Outcomes, Round};
 use settings::{Settings, seconds_to_train};
 
-use crate::{Libtorch, html, machine::Machine, paths::name_of, report::Finish, table::cells};
+use crate::{
+    Libtorch, html, machine::Machine, paths::name_of, report::Finish, table::Rows, table::cells,
+};
 
 /// Run every study of a paper on a set, and write a report; the same command goes on with it
 #[derive(Args)]
@@ -198,7 +200,7 @@ impl Reproduce {
     }
 
     /// All that a reader needs to know of how this run departs from the paper.
-    fn method(&self, agenda: &Agenda, how_trained: Option<String>) -> tables::Rows {
+    fn method(&self, agenda: &Agenda, how_trained: Option<String>) -> Rows {
         let departures =
             self.settings.departures().into_iter().map(|(key, value)| format!("{key} = {value}"));
         let departures = Some(Vec::from_iter(departures).join(", ")).filter(|own| !own.is_empty());

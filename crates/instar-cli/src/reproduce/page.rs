@@ -11,11 +11,12 @@ use super::{
     outcome::{Outcome, Scored},
     plan::{Network, Study, Table},
     round::{Outcomes, Round, model_file, write_csv},
-    tables::{self, Rows},
+    tables,
 };
 use crate::{
     html::{Picture, card, confusion, drawing, gallery, section, table},
     plots,
+    table::Rows,
     table::cells,
 };
 

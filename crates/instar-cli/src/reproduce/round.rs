@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use instar_core::{
     Detector, Model, Runtime, Syllabus,
-    audit::leaked,
+    audit::drop_copies,
     evaluate::{Examining, Part, evaluate},
     files::{Existing, write_atomically},
     train::{Recipe, TrainOptions, train},
@@ -59,9 +59,7 @@ impl Round<'_> {
             let test = Vec::from_iter(
                 self.set.photos.iter().filter(|photo| photo.split == Some(Split::Test)),
             );
-            let mut is_copy =
-                leaked(&Vec::from_iter(&boxed.photos), &test, self.runtime)?.into_iter();
-            let copies = boxed.photos.extract_if(.., |_| is_copy.next() == Some(true)).count();
+            let copies = drop_copies(&mut boxed.photos, &test, self.runtime)?;
             self.runtime
                 .progress
                 .note(&format!("boxed photos left out as copies of test photos: {copies}"));

@@ -7,9 +7,7 @@ use super::{
     plan::{Baseline, Row, Source, Table},
     round::Outcomes,
 };
-use crate::table::cells;
-
-pub type Rows = Vec<Vec<String>>;
+use crate::table::{Rows, cells};
 
 impl Source {
     /// The name of its files.

@@ -1,6 +1,7 @@
 //! Finding insects with the starter model, and naming each.
 
 use image::{DynamicImage, Rgb, RgbImage, imageops};
+use instar_core::{Class, Model, files::Existing, record::NOT_AN_INSECT};
 use instar_data::Rect;
 use serde_json::{Value, json};
 
@@ -104,4 +105,21 @@ fn a_taught_model_carries_the_detector_and_its_results_can_be_scored_against() {
         [1.0, 1.0, 0.0]
     );
     assert_eq!(scores["classes"][0]["label"], "honeybee");
+}
+
+#[test]
+fn what_a_model_takes_for_debris_is_neither_reported_nor_scored() {
+    let desk = Desk::with_samples();
+    let mut model = Model::starter().unwrap();
+    let bee = Class::labelled("bee", &model.classes).unwrap();
+    model.classes[bee] = Class::new(NOT_AN_INSECT, 1);
+    model.save(&desk.path("model"), Existing::Replace).unwrap();
+    for flags in ["", " --detector none"] {
+        let line = format!("identify photos/bee.jpg --model model --format jsonl{flags}");
+        assert_eq!(desk.run(&line).exits(0).json()["outcome"], "none_found");
+    }
+    desk.write("clean/test/1.jpg", sample("bee.jpg"));
+    desk.write("set/test/ladybird/1.jpg", sample("ladybird.jpg"));
+    let line = "evaluate set --no-insect clean --model model --format json --skip-leaks";
+    assert_eq!(desk.run(line).exits(0).json()["boxes"]["false_alarms"]["value"], 0.0);
 }

@@ -19,6 +19,7 @@ fn photos_are_added_once_with_their_sites_and_a_missing_time_is_reported() {
     let desk = farm();
     desk.write("farm/south/torn.jpg", &sample("bee.jpg")[..9000]);
     let ran = desk.run("identify farm --into survey --format jsonl").exits(3);
+    let ran = ran.says("added 3 photos to north, south");
     assert_eq!(ran.says("1.png: neither it nor its name has a time").records().len(), 4);
     std::fs::rename(desk.path("farm/south/torn.jpg"), desk.path("torn")).unwrap();
     desk.write("farm/north/renamed.jpg", sample("bee.jpg"));
@@ -36,6 +37,11 @@ fn photos_are_added_once_with_their_sites_and_a_missing_time_is_reported() {
         [json!(["2026-07-14", "bee"]), json!(["2026-07-15", "ladybird"])]
     );
     desk.run("identify farm/south --into survey --time 2026-07-16").exits(0);
+    for other in ["--time 2026-07-17", "--site east"] {
+        desk.run(&format!("identify farm/south --into survey {other}"))
+            .exits(0)
+            .says("that the survey had: 1 photo");
+    }
     let table = desk.run("counts survey --site South --format csv").exits(0).out;
     assert!(table.contains("south,2026-07-16,counted,1,1,taxa,grasshopper,class,1,1,"), "{table}");
 
@@ -47,6 +53,15 @@ fn photos_are_added_once_with_their_sites_and_a_missing_time_is_reported() {
         .exits(1)
         .says("this command reads");
     assert!(!desk.path("package").exists());
+
+    desk.run("identify farm --into survey --position 1,2").exits(0);
+    desk.run("export survey --format camtrap-dp --out package --utc-offset Z").exits(0);
+    let [media, observations] = ["media", "observations"]
+        .map(|name| String::from_utf8(desk.read(&format!("package/{name}.csv"))).unwrap());
+    assert!(media.contains("2026-07-15T12:00:00Z") && media.contains("is not known"), "{media}");
+    assert_eq!(observations.matches(",animal,").count(), 3);
+    desk.run("export survey --out insects.CSV").exits(0);
+    desk.run("export survey --out insects").exits(1).says("add --format");
 }
 
 #[test]
@@ -63,7 +78,7 @@ fn rules_are_read_as_saved_and_one_that_cannot_be_answered_is_an_error() {
     for (rule, cause) in [
         ("pest = 'codling moth'\nper_photo = 1", "no class, taxon or crop called"),
         ("pest = 'bee'\ncount = 8", "is for a trap"),
-        ("pest = 'bee'\nper_photo = 1\nsites = ['orchid']", "no site called"),
+        ("pest = 'bee'\nper_photo = 1\nsites = ['orchid']", "it has:\n  orchard"),
         ("pest = 'bee'\nper_photo = 1\nday = 2", "unknown field"),
         ("pest = 'bee'\npercent_infested = 0.2", "not 0.2"),
     ] {
@@ -119,4 +134,23 @@ fn shards_share_the_photos_out() {
     });
     assert_eq!(counts, [2, 1, 0]);
     desk.run("identify farm --shard 2/2").exits(2).says("counted from 0");
+}
+
+#[test]
+fn a_closed_pipe_stops_no_photo_from_being_added_or_drawn() {
+    let desk = farm();
+    for line in ["identify farm --into survey", "identify farm --draw drawn"] {
+        let mut child = desk.command(line).spawn().unwrap();
+        drop(child.stdout.take());
+        assert!(child.wait_with_output().unwrap().status.success());
+    }
+    desk.run("identify farm --into survey").exits(0).says("already held 3");
+    assert_eq!(instar_data::find_photos(&desk.path("drawn")).count(), 3);
+}
+
+#[test]
+fn the_folder_above_is_a_site_under_its_own_name() {
+    let desk = farm();
+    desk.run("identify farm/north/2026-07-15/../IMG_20260714_0912.jpg --into survey").exits(0);
+    desk.run("counts survey --site north").exits(0);
 }

@@ -33,6 +33,16 @@ pub fn groups(files: &[File], looks: &[Look], runtime: &Runtime) -> Result<Vec<u
     Ok(neighbours::groups(files.len(), links, |_, _| true))
 }
 
+/// Takes out the photos that are copies of any of the `others`, and counts them.
+pub fn drop_copies(
+    photos: &mut Vec<LabelledPhoto>,
+    others: &[&LabelledPhoto],
+    runtime: &Runtime,
+) -> Result<usize> {
+    let mut is_copy = leaked(&Vec::from_iter(&*photos), others, runtime)?.into_iter();
+    Ok(photos.extract_if(.., |_| is_copy.next() == Some(true)).count())
+}
+
 /// Whether each of the `scored` photos is a copy of one of the `others`, even if flipped, cropped,
 /// rotated or saved again. A photo that cannot be read earns a warning, and is nobody's copy.
 pub fn leaked(

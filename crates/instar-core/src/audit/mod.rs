@@ -11,7 +11,7 @@ mod votes;
 
 use anyhow::{Result, ensure};
 use census::Census;
-pub use copies::leaked;
+pub use copies::{drop_copies, leaked};
 pub use findings::{Audit, BadBox, ClassCount, Copies, Doubt, Entry, LabelProblem, SplitCount};
 use instar_data::LabelledSet;
 use looks::{AllRound, Upright};

@@ -105,6 +105,12 @@ impl Judge {
         verdicts
     }
 
+    /// What a namer's verdict came from, on the scale of a softmax.
+    pub fn logits(&self, verdict: &Verdict) -> Vec<f32> {
+        let sharpness = self.calibration.as_ref().map_or(1.0, |own| own.sharpness);
+        verdict.outputs.iter().map(|output| sharpness * output).collect()
+    }
+
     /// A detector's likeliest class, which is taken as it is.
     pub fn as_scored(&self, probabilities: Vec<f32>) -> Verdict<'_> {
         let class = likeliest(&probabilities)[0];

@@ -14,7 +14,7 @@ pub(crate) use judge::{Judge, Verdict};
 pub(crate) use kinship::{Kinship, Rung};
 use serde::{Deserialize, Serialize};
 
-use crate::Class;
+use crate::{Class, evaluate::likeliest};
 
 /// What the user asks of the answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl Answering {
             let meant = Class::meant_by(name, classes);
             ensure!(
                 !meant.is_empty(),
-                "the model has no class, taxon or crop called {name:?}; `instar info` lists them"
+                "the model has no class, taxon or crop called {name:?}; `instar info --format json` lists them"
             );
             meant.into_iter().for_each(|class| allowed[class] = true);
         }
@@ -60,4 +60,10 @@ pub fn softmax(outputs: &[f32], sharpness: f32) -> Vec<f32> {
         outputs.iter().map(|value| (sharpness * (value - largest)).exp()).collect();
     let total: f32 = shares.iter().sum();
     shares.iter().map(|share| share / total).collect()
+}
+
+/// The likeliest class, and how far its probability is ahead of the next.
+pub(crate) fn lead(outputs: &[f32], sharpness: f32) -> (usize, f32) {
+    let (chances, ranked) = (softmax(outputs, sharpness), likeliest(outputs));
+    (ranked[0], chances[ranked[0]] - chances[ranked[1]])
 }

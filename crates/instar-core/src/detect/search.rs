@@ -4,7 +4,7 @@ use anyhow::Result;
 use instar_data::{Rect, Viewer};
 
 use super::{
-    Finder, Found,
+    Finder, Found, Thresholds,
     merge::{NESTED, Sighting, across_views},
 };
 use crate::parallel::map_all;
@@ -42,23 +42,16 @@ impl Finder {
     /// A detector learns from few photos, and is unsure of an odd larva that a namer knows well.
     pub fn find_with(&self, viewer: &mut Viewer, vouches: Vouching) -> Result<Vec<Found>> {
         let (whole, size) = (viewer.photo.whole(), self.detector.size as f32);
-        let long_side = whole.width().max(whole.height());
+        let (long_side, thresholds) = (whole.width().max(whole.height()), self.detector.thresholds);
         if let Some(glance) = self.glance.map(|side| side as f32) {
             let seen = self.look_at(viewer, &[whole], glance / long_side)?;
-            if is_close_up(&self.sizes(&seen, glance / long_side), glance) {
+            if is_close_up(&sizes(thresholds, &seen, glance / long_side), glance) {
                 return Ok(across_views(seen));
             }
         }
         let mut scale = size / long_side;
         let mut seen = self.look_at(viewer, &[whole], scale)?;
-        let sizes = self.sizes(&seen, scale);
-        let mut closer = if is_close_up(&sizes, size) {
-            Vec::new()
-        } else if sizes.is_empty() || are_mostly(SMALL, &sizes) {
-            scales_after(scale)
-        } else {
-            Vec::from_iter(Some(SHORT_STEP * scale).filter(|&next| next <= 1.0))
-        };
+        let mut closer = steps_closer(thresholds, &seen, scale, size);
         let is_large = |best: &Sighting| best.found.rect.size() * scale >= CLOSE * size;
         if !closer.is_empty() && seen.first().is_some_and(is_large) {
             let mut found = across_views(seen.clone());
@@ -72,7 +65,8 @@ impl Finder {
             let tiled = self.look_at(viewer, &tiles(whole, self.tile(), scale), scale)?;
             let can_magnify = closer.is_empty() && scale * LEAST_STEP <= 1.0;
             closer.extend(
-                (can_magnify && are_mostly(FAINT, &self.sizes(&tiled, scale))).then_some(1.0),
+                (can_magnify && are_mostly(FAINT, &sizes(thresholds, &tiled, scale)))
+                    .then_some(1.0),
             );
             self.drop_huddles(&mut seen, &tiled);
             seen.extend(tiled);
@@ -107,15 +101,6 @@ impl Finder {
         from_afar.retain(|seen| inside(&seen.found.rect) < 2);
     }
 
-    /// How large the insects were on the input.
-    fn sizes(&self, seen: &[Sighting], scale: f32) -> Vec<f32> {
-        let mut scores = Vec::from_iter(seen.iter().map(|seen| seen.found.score));
-        scores.sort_by(|a, b| b.total_cmp(a));
-        let least = self.detector.thresholds.among(scores.into_iter());
-        let insects = seen.iter().filter(|seen| seen.found.score >= least);
-        insects.map(|seen| seen.found.rect.size() * scale).collect()
-    }
-
     /// Looks at regions of one size, magnified by `scale`.
     fn look_at(&self, viewer: &mut Viewer, regions: &[Rect], scale: f32) -> Result<Vec<Sighting>> {
         let (whole, first) = (viewer.photo.whole(), regions[0]);
@@ -130,6 +115,32 @@ impl Finder {
         })?;
         Ok(seen.into_iter().flatten().collect())
     }
+}
+
+/// The scales to look at next, finest first, after this was seen of the whole photo on an input.
+fn steps_closer(thresholds: Thresholds, seen: &[Sighting], scale: f32, input: f32) -> Vec<f32> {
+    let sure = sizes(thresholds, seen, scale);
+    let lenient = Thresholds { usual: DOUBTFUL * thresholds.usual, in_a_crowd: None };
+    // Large shapes and no specks make a close-up, even if the detector is unsure of them all.
+    let may_hold_specks = match sure[..] {
+        [] => !is_close_up(&sizes(lenient, seen, scale), input),
+        _ => are_mostly(SMALL, &sure),
+    };
+    if may_hold_specks {
+        return scales_after(scale);
+    }
+    Vec::from_iter(
+        Some(SHORT_STEP * scale).filter(|&next| next <= 1.0 && !is_close_up(&sure, input)),
+    )
+}
+
+/// How large the insects were on the input.
+fn sizes(thresholds: Thresholds, seen: &[Sighting], scale: f32) -> Vec<f32> {
+    let mut scores = Vec::from_iter(seen.iter().map(|seen| seen.found.score));
+    scores.sort_by(|a, b| b.total_cmp(a));
+    let least = thresholds.among(scores.into_iter());
+    let insects = seen.iter().filter(|seen| seen.found.score >= least);
+    insects.map(|seen| seen.found.rect.size() * scale).collect()
 }
 
 /// From the sizes of the insects on an input, and its own.
@@ -190,6 +201,29 @@ mod tests {
         assert!(scales(300.0).is_empty() && scales(640.0).is_empty());
         assert_eq!([scales(1024.0), scales(4032.0)], [[1.0], [0.5]]);
         assert_eq!(scales(8192.0).len(), 2);
+    }
+
+    #[test]
+    fn only_nothing_or_specks_earn_every_tile() {
+        let after = |boxes: &[(f32, f32)]| {
+            let sighting = |&(side, score): &(f32, f32)| Sighting {
+                found: Found { rect: Rect::at(0.0, 0.0, side, side), score, class_scores: vec![] },
+                view: Rect::whole(4000, 3000),
+            };
+            let thresholds = Thresholds { usual: 0.5, in_a_crowd: None };
+            steps_closer(thresholds, &Vec::from_iter(boxes.iter().map(sighting)), 0.1, 400.0)
+        };
+        let (every_tile, a_few) = (scales_after(0.1), [SHORT_STEP * 0.1]);
+        assert!(after(&[(2000.0, 0.9)]).is_empty());
+        assert_eq!([after(&[(2000.0, 0.3)]), after(&[(600.0, 0.9)])], [a_few; 2]);
+        for boxes in [
+            &[][..],
+            &[(2000.0, 0.1)],
+            &[(2000.0, 0.4), (100.0, 0.3)],
+            &[(2000.0, 0.9), (100.0, 0.6)],
+        ] {
+            assert_eq!(after(boxes), every_tile, "{boxes:?}");
+        }
     }
 
     /// A perfect detector in each tile must come to each insect once, and whole.

@@ -4,7 +4,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Ballot, fusion::member_weights};
-use crate::{decide::softmax, evaluate::likeliest};
+use crate::{
+    decide::{lead, softmax},
+    evaluate::likeliest,
+};
 
 /// The accuracy that stopping early may be expected to cost.
 const MOST_LOSS: f64 = 0.001;
@@ -29,7 +32,7 @@ struct Stop {
 impl Exit {
     /// The summed logits, if they are sure enough.
     pub fn taken(&self, logits: &[Vec<f32>]) -> Option<Vec<f32>> {
-        Some(self.sum(logits)).filter(|sum| lead(sum).1 >= self.least_lead)
+        Some(self.sum(logits)).filter(|sum| lead(sum, 1.0).1 >= self.least_lead)
     }
 
     fn sum(&self, logits: &[Vec<f32>]) -> Vec<f32> {
@@ -47,7 +50,7 @@ impl Exit {
             let exit = Self { weights, least_lead: 2.0 };
             let stop = |(ballot, whole): (&Ballot, &Vec<f32>)| {
                 let ((answer, lead), chances) =
-                    (lead(&exit.sum(&ballot.logits)), softmax(whole, 1.0));
+                    (lead(&exit.sum(&ballot.logits), 1.0), softmax(whole, 1.0));
                 Stop { lead, regret: (chances[likeliest(&chances)[0]] - chances[answer]).into() }
             };
             stops.push(Vec::from_iter(ballots.iter().zip(whole).map(stop)));
@@ -60,12 +63,6 @@ impl Exit {
         exits.iter_mut().zip(leads).for_each(|(exit, lead)| exit.least_lead = lead);
         Ok(exits)
     }
-}
-
-/// The likeliest class, and how far it is ahead.
-fn lead(logits: &[f32]) -> (usize, f32) {
-    let (chances, ranked) = (softmax(logits, 1.0), likeliest(logits));
-    (ranked[0], chances[ranked[0]] - chances[ranked[1]])
 }
 
 /// From the last exit back, the leads with the least cost plus priced regret; and the mean regret.

@@ -1,7 +1,7 @@
 //! What a head makes of an insect, and how its views are joined.
 
 use super::Nearness;
-use crate::{Views, decide::softmax, evaluate::likeliest};
+use crate::{Views, decide::lead, evaluate::likeliest};
 
 const SKETCH: usize = 192;
 /// When a view's likeliest class leads by this much probability, another view hardly ever overturns it.
@@ -30,9 +30,7 @@ impl Impression {
 
     /// How much likelier its likeliest class is than the next.
     pub(crate) fn lead(&self, sharpness: f32) -> f32 {
-        let probabilities = softmax(&self.outputs, sharpness);
-        let ranked = likeliest(&probabilities);
-        probabilities[ranked[0]] - probabilities[ranked[1]]
+        lead(&self.outputs, sharpness).1
     }
 
     /// The mean of several views.

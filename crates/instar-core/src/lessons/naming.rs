@@ -1,11 +1,11 @@
 //! The views of each photo that a namer learns from.
 
 use anyhow::{Result, ensure};
-use instar_data::{Label, LabelledBox, LabelledPhoto, LabelledSet, Rect};
+use instar_data::{Label, LabelledBox, LabelledPhoto, LabelledSet, Rect, Split};
 
 use super::{Material, Origin, Syllabus};
 use crate::{
-    Detector, Fingerprint, Framing, Runtime, Views,
+    Detector, Fingerprint, Framing, Model, Runtime, Views,
     detect::{Finder, crop_of},
     features::Subjects,
     reading::Opened,
@@ -50,6 +50,14 @@ pub struct Lessons<T> {
 }
 
 impl<T: Send> Lessons<T> {
+    /// For a model that builds on another: what shaped that one cannot validate or test this one.
+    pub fn inherit(&mut self, Model { seen, .. }: &Model) {
+        self.val.retain(|lesson| seen.get(&lesson.photo) != Some(&Split::Train));
+        for (&photo, &split) in seen {
+            self.origin.seen.entry(photo).and_modify(|own| *own = split.min(*own)).or_insert(split);
+        }
+    }
+
     /// `read` gives a `T` for each region of a photo. The detector crops photos that have no boxes.
     pub fn new(
         sets: Vec<(String, LabelledSet)>,

@@ -39,6 +39,11 @@ impl Member {
         })
     }
 
+    pub fn warm_up(&self) -> Result<()> {
+        let first = self.glance.as_ref().unwrap_or(&self.encoder);
+        first.encode(&Pixels::blank(first.size, first.size)).map(drop)
+    }
+
     /// The whole photo, as its network takes it.
     pub fn whole(&self, photo: &Photo) -> Result<Pixels> {
         Ok(self

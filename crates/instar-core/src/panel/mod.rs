@@ -45,6 +45,10 @@ impl Panel {
         Ok((seen, subject))
     }
 
+    pub fn warm_up(&self) -> Result<()> {
+        self.members[0].warm_up()
+    }
+
     /// The first member's features of a whole picture.
     pub fn features(&self, picture: &Photo) -> Result<Vec<f32>> {
         self.members[0].features(picture)

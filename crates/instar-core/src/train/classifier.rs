@@ -6,9 +6,10 @@ use instar_nets::{Classifier, checkpoint::Backbone, passes::low_rank};
 
 use super::{Classifying, Course, Job, Picture, TrainOptions, Trained, distill::Advice};
 use crate::{
-    Card, Encoder, Head, Lesson, Runtime, Taught, Unit, WeightSource,
+    Card, Class, Encoder, Head, Lesson, Runtime, Taught, Unit, WeightSource,
     evaluate::likeliest,
     head::{MOST_EXAMPLES, Seen, evenly_by_class, fitting},
+    int8::training_photos,
     lessons::Lessons,
     parallel::map_all,
     reading::Opened,
@@ -33,16 +34,24 @@ pub fn train(
 ) -> Result<Taught> {
     let TrainOptions { recipe, syllabus, .. } = options;
     let (&Classifying { centres, framing, .. }, name) = (settings, recipe.backbone.clone());
-    let published =
-        Encoder::new(Backbone::named(&name)?, recipe.size, options.weights.as_deref(), runtime)?;
-    let (licence, hub) = (published.licence(), published.weights.hub.clone());
-    let (pretrained, source) = (published.weights.load(runtime)?, published.weights.identity());
-    drop(published);
+    let mut network = settings.network(recipe)?;
+    let adviser = advice.and_then(|own| own.encoder_like(&name, &network));
+    let first = match adviser.filter(|_| options.weights.is_none()) {
+        Some(encoder) => encoder,
+        None => {
+            Encoder::new(Backbone::named(&name)?, recipe.size, options.weights.as_deref(), runtime)?
+        }
+    };
+    let (licence, hub) = (first.licence(), first.weights.hub.clone());
+    let (pretrained, source) = (first.weights.load(runtime)?, first.weights.identity());
+    let (mut tuned_on, photos) = (first.tuned_on.clone(), training_photos(&sets));
+    drop(first);
     let read = |opened: &Opened, regions: &[Rect]| subjects(opened, regions, recipe.size as u32);
-    let Lessons { train, val, detector, framing, origin } =
-        Lessons::new(sets, None, framing, syllabus, runtime, read)?;
+    let mut lessons = Lessons::new(sets, None, framing, syllabus, runtime, read)?;
+    advice.inspect(|own| lessons.inherit(own.teacher));
+    let Lessons { train, val, detector, framing, origin } = lessons;
 
-    let (mut network, classes) = (settings.network(recipe)?, origin.classes.len());
+    let classes = origin.classes.len();
     network.classifier = Some(Classifier { classes, centres });
     let mut graph = network.graph()?;
     if settings.rank > 0 {
@@ -56,28 +65,56 @@ pub fn train(
     let trained = trainer(Job { graph, start, course, options, identity })?;
 
     let weights = WeightSource::trained(hub, trained.weights, runtime)?;
-    let tuned_on = origin.classes.iter().map(|class| class.label.clone()).collect();
-    let encoder = Encoder { name, network, weights, tuned_on, int8: Default::default() };
-    let mut remembered = evenly_by_class(&train);
-    remembered.truncate(fitting(&remembered, MOST_EXAMPLES.max(2 * classes)));
-    let mut train = seen(&encoder, remembered.into_iter().chain(&val).collect(), runtime)?;
-    let val = train.split_off(train.len() - val.len());
-    let features = |lesson: &Seen| lesson.map(|all| all[..all.len() - classes * centres].to_vec());
-    let head = Head::remembering(&Vec::from_iter(train.iter().map(features)), classes)?;
-
-    let mut centre_wins = vec![vec![0; centres]; classes];
-    for Lesson { views, class, .. } in &val {
-        let encoded = views.iter().next().expect("a lesson has a view");
-        let own = &encoded[encoded.len() - (classes - class) * centres..][..centres];
-        centre_wins[*class][likeliest(own)[0]] += 1;
+    tuned_on.retain(|label| Class::labelled(label, &origin.classes).is_none());
+    tuned_on.extend(origin.classes.iter().map(|class| class.label.clone()));
+    let mut encoder = Encoder { name, network, weights, tuned_on, int8: Default::default() };
+    if settings.refit && centres == 1 {
+        runtime.progress.note("replacing the classifier with a head like `teach`'s");
+        encoder = encoder.without_classifier();
     }
+    let encoder = encoder.quantised_on(&photos, runtime)?;
+    let (head, val) = head_of(&encoder, &train, &val, classes, runtime)?;
     let card = Card {
-        training: Some(options.record(trained.history, centre_wins)?),
+        training: Some(options.record(trained.history, centre_wins(&encoder, &val))?),
         ..origin.card(licence, &trained.engine, &syllabus.note)
     };
     let namer =
         Untried { encoder, head, framing, card }.calibrated(&val, &origin, &*runtime.progress)?;
     Ok(origin.taught(Some(namer), detector))
+}
+
+/// A head that scores the classes itself, unless the network does; and `val` as that sees it.
+fn head_of(
+    encoder: &Encoder,
+    train: &[Lesson<Subject>],
+    val: &[Lesson<Subject>],
+    classes: usize,
+    runtime: &Runtime,
+) -> Result<(Head, Vec<Seen>)> {
+    let (mut needed, own) = (evenly_by_class(train), encoder.network.classifier);
+    if own.is_some() {
+        needed.truncate(fitting(&needed, MOST_EXAMPLES.max(2 * classes)));
+    }
+    let mut train = seen(encoder, needed.into_iter().chain(val).collect(), runtime)?;
+    let val = train.split_off(train.len() - val.len());
+    let Some(Classifier { centres, .. }) = own else {
+        return Ok((Head::fit(&train, &val, classes, &*runtime.progress)?, val));
+    };
+    let features = |lesson: &Seen| lesson.map(|all| all[..all.len() - classes * centres].to_vec());
+    Ok((Head::remembering(&Vec::from_iter(train.iter().map(features)), classes)?, val))
+}
+
+fn centre_wins(encoder: &Encoder, val: &[Seen]) -> Vec<Vec<usize>> {
+    let Some(Classifier { classes, centres }) = encoder.network.classifier else {
+        return Vec::new();
+    };
+    let mut wins = vec![vec![0; centres]; classes];
+    for Lesson { views, class, .. } in val {
+        let encoded = views.first();
+        let own = &encoded[encoded.len() - (classes - class) * centres..][..centres];
+        wins[*class][likeliest(own)[0]] += 1;
+    }
+    wins
 }
 
 /// The lessons as the trained network sees them, on the engine that will serve it.

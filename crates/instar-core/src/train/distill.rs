@@ -3,11 +3,13 @@
 use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use instar_data::{Label, LabelledPhoto, LabelledSet, Layout, Split, USUAL_SHARES};
+use instar_data::{Label, LabelledPhoto, LabelledSet, Layout, Split, UNNAMED, USUAL_SHARES};
+use instar_nets::Network;
 
 use super::{Job, Task, TrainOptions, Trained, classifier};
 use crate::{
-    Class, Failure, Fingerprint, Lesson, Model, Runtime, Taught,
+    Class, Encoder, Failure, Fingerprint, Lesson, Model, Runtime, Taught,
+    audit::drop_copies,
     evaluate::{answer_all, likeliest},
     lessons::copies::split_keeping_together,
 };
@@ -19,7 +21,7 @@ const LABEL_SHARE: f32 = 0.5;
 
 /// A teacher's probabilities for the main subject of each photo.
 pub struct Advice<'a> {
-    classes: &'a [Class],
+    pub teacher: &'a Model,
     /// With them, the share of the aim that the photo's label has.
     photos: HashMap<Fingerprint, (Vec<f32>, f32)>,
     /// The same for two runs only if their advice is.
@@ -43,16 +45,8 @@ pub fn distill(
         "the model is only a detector; give it to `train` as --detector"
     );
     let mut failures = Vec::new();
-    for (_, set) in &mut sets {
-        split_keeping_together(
-            &mut set.photos,
-            USUAL_SHARES,
-            options.syllabus.seed,
-            runtime,
-            &mut failures,
-        )?;
-        ensure_known(set, teacher)?;
-    }
+    split_as_one(&mut sets, options.syllabus.seed, runtime, &mut failures)?;
+    sets.iter().try_for_each(|(_, set)| ensure_known(set, teacher))?;
     let (train, held_out): (Vec<_>, Vec<_>) = sets
         .iter()
         .flat_map(|(_, set)| &set.photos)
@@ -71,11 +65,7 @@ pub fn distill(
     };
     let (known, guessed) = (ask(train)?, ask(Vec::from_iter(&unlabelled))?);
     let photos = known.into_iter().map(|(_, photo, answer)| (photo, (answer.subject, LABEL_SHARE)));
-    let mut advice = Advice {
-        classes: &teacher.classes,
-        photos: photos.collect(),
-        identity: teacher.checksum()?,
-    };
+    let mut advice = Advice { teacher, photos: photos.collect(), identity: teacher.checksum()? };
     let mut model_labelled = Vec::new();
     for (photo, fingerprint, answer) in guessed {
         // With no insect in it, a photo says nothing of any class.
@@ -99,22 +89,37 @@ pub fn distill(
     }
 
     let mut taught = classifier::train(sets, options, settings, Some(&advice), runtime, trainer)?;
-    let Model { namers, seen, .. } = &mut taught.model;
-    namers[0].card = namers[0].card.clone().bound_by(&[teacher.card()]);
-    // What the teacher learned from has shaped the pupil too.
-    for (&photo, &split) in &teacher.seen {
-        seen.entry(photo).and_modify(|own| *own = split.min(*own)).or_insert(split);
-    }
+    let card = &mut taught.model.namers[0].card;
+    *card = card.clone().bound_by(&[teacher.card()]);
     let is_new = |own: &Failure| taught.failures.iter().all(|other| other.file != own.file);
     failures.retain(is_new);
     taught.failures.extend(failures);
     Ok(taught)
 }
 
+/// As `train` splits them, so that copies in different sets stay together.
+fn split_as_one(
+    sets: &mut [(String, LabelledSet)],
+    seed: u64,
+    runtime: &Runtime,
+    failures: &mut Vec<Failure>,
+) -> Result<()> {
+    let mut all = LabelledSet::merge(sets.iter().map(|(_, set)| set.clone()).collect()).photos;
+    split_keeping_together(&mut all, USUAL_SHARES, seed, runtime, failures)?;
+    let splits = HashMap::<_, _>::from_iter(all.into_iter().map(|own| (own.path, own.split)));
+    for (_, set) in sets {
+        set.photos.retain(|own| splits.contains_key(&own.path));
+        set.photos.iter_mut().for_each(|own| own.split = splits[&own.path]);
+    }
+    Ok(())
+}
+
 fn ensure_known(set: &LabelledSet, teacher: &Model) -> Result<()> {
     let shown = set.photos.iter().flat_map(|photo| photo.label.classes());
     let is_known = Vec::from_iter(
-        set.classes.iter().map(|own| Class::labelled(own, &teacher.classes).is_some()),
+        set.classes
+            .iter()
+            .map(|own| own == UNNAMED || Class::labelled(own, &teacher.classes).is_some()),
     );
     match shown.into_iter().find(|&class| !is_known[class]) {
         Some(class) => bail!(
@@ -133,8 +138,7 @@ fn without_copies(
 ) -> Result<Vec<LabelledPhoto>> {
     let photo = |path| LabelledPhoto { path, split: Some(Split::Train), label: Label::Class(0) };
     let mut photos = Vec::from_iter(paths.into_iter().map(photo));
-    let mut leaked = crate::audit::leaked(&Vec::from_iter(&photos), held_out, runtime)?.into_iter();
-    let count = photos.extract_if(.., |_| leaked.next() == Some(true)).count();
+    let count = drop_copies(&mut photos, held_out, runtime)?;
     if count > 0 {
         runtime.progress.note(&format!(
             "unlabelled photos left out as copies of validation or test photos: {count}"
@@ -144,10 +148,19 @@ fn without_copies(
 }
 
 impl Advice<'_> {
+    /// The teacher's own backbone of this kind, if it has one: a better start than the published.
+    pub fn encoder_like(&self, name: &str, pupil: &Network) -> Option<Encoder> {
+        let mut encoders = self.teacher.namers.iter().map(|namer| &namer.encoder);
+        let alike = encoders
+            .find(|own| own.name == name && own.network.architecture == pupil.architecture)?;
+        Some(alike.clone().without_classifier())
+    }
+
     /// What each lesson aims at, over the pupil's classes. Only a photo's first insect has advice.
     pub fn aims<T>(&self, lessons: &[Lesson<T>], classes: &[Class]) -> Vec<Option<Vec<f32>>> {
-        let in_teacher =
-            Vec::from_iter(classes.iter().map(|own| Class::labelled(&own.label, self.classes)));
+        let in_teacher = Vec::from_iter(
+            classes.iter().map(|own| Class::labelled(&own.label, &self.teacher.classes)),
+        );
         let aim = |lesson: &Lesson<T>| {
             let (probabilities, label_share) = self.photos.get(&lesson.photo)?;
             let soft = |class: &Option<usize>| {

@@ -143,7 +143,10 @@ impl TrainOptions {
     /// A hash of all that decides a run, given one of its first weights.
     fn identity(&self, weights: &str, origin: &Origin) -> String {
         // Taking a batch in smaller parts is how a run goes on after memory ran out.
-        let essential = Recipe { micro_batch: 0, ..self.recipe.clone() };
+        let mut essential = Recipe { micro_batch: 0, ..self.recipe.clone() };
+        if let Task::Classify(settings) = &mut essential.task {
+            settings.refit = false;
+        }
         let (seed, Origin { classes, seen, labels, .. }) = (self.syllabus.seed, origin);
         let detector = self.syllabus.detector.as_ref().map(|detector| hash(&detector.weights));
         let all =

@@ -68,6 +68,8 @@ pub struct Classifying {
     pub rank: usize,
     pub head_rate: f64,
     pub probe: bool,
+    /// Whether `teach`'s head replaces a classifier of one centre once training is over.
+    pub refit: bool,
     pub dropout: f64,
     pub label_smoothing: f64,
     pub mixup: f64,

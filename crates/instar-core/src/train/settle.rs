@@ -25,11 +25,12 @@ pub fn settle(
     val: &[LabelledPhoto],
     runtime: &Runtime,
 ) -> Result<()> {
+    // Thresholds steer the search, so both runs start from the same ones.
+    let mut quantised = model.clone();
     let in_floats = choose_thresholds(model, val, runtime, failures)?;
     if let Some(in_floats) =
         in_floats.filter(|_| runtime.engine.runs_int8() && val.len() >= LEAST_PHOTOS)
     {
-        let mut quantised = model.clone();
         let detector = quantised.detector.as_mut().expect("it has just been trained");
         detector.int8 = ranges(detector, train, runtime)?;
         let in_bytes = choose_thresholds(&mut quantised, val, runtime, &mut Vec::new())?;

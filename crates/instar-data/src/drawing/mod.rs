@@ -113,10 +113,7 @@ fn clearest_place(size: [f32; 2], rect: Rect, line: f32, taken: &[Rect], on: &Pi
         Rect::from([x, y, x + width, y + height])
     });
     let hidden = |place: &Rect| {
-        let shared = taken.iter().map(|other| {
-            (place.right.min(other.right) - place.left.max(other.left)).max(0.0)
-                * (place.bottom.min(other.bottom) - place.top.max(other.top)).max(0.0)
-        });
+        let shared = taken.iter().map(|other| place.intersection(other).area());
         shared.sum::<f32>().round() as u64
     };
     places.min_by_key(hidden).expect("there are six places")

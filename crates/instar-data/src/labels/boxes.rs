@@ -47,7 +47,7 @@ pub fn envelope(points: impl IntoIterator<Item = [f32; 2]>) -> Rect {
 }
 
 pub fn from_corner([left, top, width, height]: [f32; 4]) -> Rect {
-    [left, top, left + width, top + height].into()
+    Rect::at(left, top, width, height)
 }
 
 pub fn from_centre([x, y, width, height]: [f32; 4]) -> Rect {

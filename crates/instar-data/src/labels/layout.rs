@@ -211,12 +211,21 @@ fn ensure_one_set(root: &Path, sources: &[Source]) -> Result<()> {
     let one_layout = sources.iter().all(|source| source.layout == sources[0].layout);
     // VOC files are often sorted into a folder for each class or site.
     let one_set = splits.len() == sources.len() || sources[0].layout == Layout::Voc;
-    ensure!(
-        sources.len() == 1 || one_layout && one_set,
-        "it holds more than one set of labels; give the one that you mean:{}",
-        first_few(sources)
-    );
-    Ok(())
+    if sources.len() == 1 || one_layout && one_set {
+        return Ok(());
+    }
+    // Where each set has a folder, as in IP102's download, one of its files would be one split.
+    let holder = |source: &Source| {
+        let folder = root.join(source.path.strip_prefix(root).ok()?.iter().next()?);
+        (folder.is_dir() && Split::below(root, &source.path).is_none()).then_some(folder)
+    };
+    let choices = match Option::<BTreeSet<_>>::from_iter(sources.iter().map(holder)) {
+        Some(folders) if folders.len() > 1 => {
+            first_few(&Vec::from_iter(folders.iter().map(|own| own.display())))
+        }
+        _ => first_few(sources),
+    };
+    bail!("it holds more than one set of labels; give the one that you mean:{choices}")
 }
 
 fn is_named_like_labels(root: &Path, file: &Path) -> bool {

@@ -33,7 +33,7 @@ fn ip102_is_read_as_its_download_unpacks() {
     set.gives("Classification/ip102_v1.1/train.txt", &photos[..1], &[]);
     let boxed = "Detection/VOC2007/JPEGImages/IP007.jpg trainval: [grub 1 2 30 40]";
     set.gives("Detection", &[boxed], &[]);
-    set.refuses("", "more than one set of labels");
+    set.refuses("", "that you mean:\n  Classification\n  Detection");
 }
 
 #[test]

@@ -34,6 +34,13 @@ pub enum Card {
     Unclear,
 }
 
+impl Card {
+    /// Whether a photo counts. On a trap its card says, and elsewhere its quality.
+    pub(crate) fn is_clear(card: Option<Self>, is_poor: bool) -> bool {
+        card.map_or(!is_poor, |own| own != Self::Unclear)
+    }
+}
+
 /// One box in one photo.
 #[derive(Clone, Debug)]
 pub struct Spot {

@@ -44,9 +44,8 @@ impl Visit {
         for day in photos.chunk_by(|a, b| a.1 == b.1) {
             let (date, has) =
                 (day_of(&day[0].1)?, |card| day.iter().any(|photo| photo.3 == Some(card)));
-            let clear = day.iter().filter(|(_, _, is_poor, card, _)| {
-                card.map_or(!is_poor, |own| own != Card::Unclear)
-            });
+            let clear =
+                day.iter().filter(|(_, _, is_poor, card, _)| Card::is_clear(*card, *is_poor));
             let (photos, catching) =
                 (clear.clone().count(), clear.filter(|photo| photo.3 != Some(Card::First)));
             let status = match photos {

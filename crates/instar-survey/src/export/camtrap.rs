@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use jiff::civil::Time;
 use serde_json::{Value, json};
 
 use super::{
@@ -17,6 +18,7 @@ use super::{
 use crate::{Survey, When, photos, store::now};
 
 const STANDARD: &str = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0";
+const NOON: Time = Time::constant(12, 0, 0, 0);
 const DEPLOYMENTS: &str = "deploymentID locationID locationName latitude longitude coordinateUncertainty \
     deploymentStart deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight cameraDepth cameraTilt \
     cameraHeading detectionDistance timestampIssues baitUse featureType habitat deploymentGroups deploymentTags \
@@ -34,12 +36,20 @@ struct Deployment {
     position: Option<(f64, f64)>,
     start: String,
     end: String,
+    lacks_hours: bool,
+}
+
+/// A photo's time, as the standard wants it.
+struct Stamp {
+    time: String,
+    /// Only the day is known, and noon stands for it.
+    lacks_hour: bool,
 }
 
 impl Survey {
-    /// Returns how many photos were left out for having no time of day.
+    /// Returns how many photos were left out for having no date.
     pub fn write_camtrap(&mut self, path: &Path, publishing: &Publishing) -> Result<usize> {
-        let mut untimed = 0;
+        let mut undated = 0;
         write_folder(path, |folder| {
             let sheet = |columns, name: &str| Sheet::new(columns, File::create(folder.join(name))?);
             let (mut media, mut observations) =
@@ -47,17 +57,19 @@ impl Survey {
             let (mut deployments, mut taxa) = (BTreeMap::new(), BTreeSet::new());
             self.read(|db| {
                 each_photo(db, |shot, insects| {
-                    let Some(time) = timestamp(shot, publishing)? else {
-                        untimed += 1;
+                    let Some(stamp) = Stamp::of(shot, publishing)? else {
+                        undated += 1;
                         return Ok(());
                     };
-                    Deployment::extend(&mut deployments, shot, &time);
+                    Deployment::extend(&mut deployments, shot, &stamp);
+                    let Stamp { time, lacks_hour } = stamp;
                     let file = format!("photos/{}.jpg", shot.fingerprint);
                     fs::write(folder.join(&file), photos::preview(db, shot.id)?)?;
                     media.add(json!({
                         "mediaID": shot.fingerprint, "deploymentID": shot.site.id, "timestamp": time,
                         "captureMethod": shot.site.is_trap.then_some("timeLapse"), "filePath": file,
                         "filePublic": false, "fileName": shot.file, "fileMediatype": "image/jpeg",
+                        "mediaComments": lacks_hour.then_some("the time of day is not known"),
                     }))?;
                     taxa.extend(insects.iter().filter_map(|own| own.scientific_name().map(String::from)));
                     observed(shot, insects, &time).into_iter().try_for_each(|row| observations.add(row))
@@ -69,18 +81,21 @@ impl Survey {
             fs::write(folder.join("datapackage.json"), serde_json::to_vec_pretty(&package)?)?;
             [media, observations, sites].into_iter().try_for_each(Sheet::finish)
         })?;
-        Ok(untimed)
+        Ok(undated)
     }
 }
 
-fn timestamp(shot: &Shot, publishing: &Publishing) -> Result<Option<String>> {
-    let when = shot.taken_at.as_deref().map(str::parse::<When>).transpose()?;
-    let Some(when) = when.filter(|own| own.time.is_some()) else { return Ok(None) };
-    let offset = when.offset.clone().or(publishing.utc_offset.clone());
-    let offset = offset.with_context(|| {
-        format!("{} does not say how far its clock is from UTC; add --utc-offset", shot.file)
-    })?;
-    Ok(Some(When { offset: Some(offset), ..when }.to_string()))
+impl Stamp {
+    fn of(shot: &Shot, publishing: &Publishing) -> Result<Option<Self>> {
+        let Some(when) = shot.taken_at.as_deref().map(str::parse::<When>).transpose()? else {
+            return Ok(None);
+        };
+        let offset = when.offset.or(publishing.utc_offset.clone()).with_context(|| {
+            format!("{} does not say how far its clock is from UTC; add --utc-offset", shot.file)
+        })?;
+        let whole = When { date: when.date, time: when.time.or(Some(NOON)), offset: Some(offset) };
+        Ok(Some(Self { time: whole.to_string(), lacks_hour: when.time.is_none() }))
+    }
 }
 
 /// A trap's insect is observed once, in its first photo. So a later photo with none is not blank.
@@ -120,20 +135,27 @@ fn observed(shot: &Shot, insects: &[Observed], time: &str) -> Vec<Value> {
 }
 
 impl Deployment {
-    /// Photos come in order of time.
-    fn extend(all: &mut BTreeMap<i64, Self>, Shot { site, position, .. }: &Shot, time: &str) {
+    fn extend(
+        all: &mut BTreeMap<i64, Self>,
+        Shot { site, position, .. }: &Shot,
+        Stamp { time, lacks_hour }: &Stamp,
+    ) {
         let new = || Self {
             name: site.name.clone(),
             position: site.latitude.zip(site.longitude),
             start: time.into(),
             end: String::new(),
+            lacks_hours: false,
         };
         let own = all.entry(site.id).or_insert_with(new);
-        (own.position, own.end) = (own.position.or(*position), time.into());
+        own.position = own.position.or(*position);
+        own.start = time.min(&own.start).clone();
+        own.end = time.max(&own.end).clone();
+        own.lacks_hours |= lacks_hour;
     }
 
     fn row(&self, id: i64) -> Result<Value> {
-        let Self { name, position, start, end } = self;
+        let Self { name, position, start, end, lacks_hours } = self;
         let (north, east) = position.with_context(|| {
             format!(
                 "the site {name} has no position; give it one with `identify --into --position`"
@@ -141,7 +163,7 @@ impl Deployment {
         })?;
         Ok(json!({
             "deploymentID": id, "locationID": id, "locationName": name, "latitude": north, "longitude": east,
-            "deploymentStart": start, "deploymentEnd": end,
+            "deploymentStart": start, "deploymentEnd": end, "timestampIssues": lacks_hours,
         }))
     }
 }
@@ -157,11 +179,8 @@ fn package(
             "mediatype": "text/csv", "encoding": "utf-8", "schema": format!("{STANDARD}/{name}-table-schema.json"),
         })
     };
-    let start = deployments
-        .iter()
-        .map(|own| &own.start[..10])
-        .min()
-        .context("no photo has a time of day")?;
+    let start =
+        deployments.iter().map(|own| &own.start[..10]).min().context("no photo has a date")?;
     let points =
         deployments.iter().filter_map(|own| own.position).map(|(north, east)| [east, north]);
     Ok(json!({

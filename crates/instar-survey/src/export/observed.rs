@@ -102,7 +102,7 @@ impl Shot {
             whole: Rect::whole(width, height),
             taken_at,
             position: north.zip(east).or(site.latitude.zip(site.longitude)),
-            is_clear: card.map_or(!is_poor, |own| own != Card::Unclear),
+            is_clear: Card::is_clear(card, is_poor),
             is_baseline: card == Some(Card::First),
         })
     }

@@ -34,10 +34,10 @@ impl Survey {
                     fs::write(folder.join(&file), photo.decode(1.0)?.to_jpeg(QUALITY)?)?;
                     images.push(json!({"id": id, "file_name": file, "width": photo.width(), "height": photo.height()}));
                     for own in PhotoView::read(db, &names, id)?.sightings {
-                        let label = own.label.filter(|_| own.is_reviewed).unwrap_or(UNNAMED.into());
-                        if label == NOT_AN_INSECT {
+                        if own.label.as_deref() == Some(NOT_AN_INSECT) {
                             continue;
                         }
+                        let label = own.label.filter(|_| own.is_reviewed).unwrap_or(UNNAMED.into());
                         labels.extend((!labels.contains(&label)).then(|| label.clone()));
                         let (rect, class) = (own.rect.mapped(&whole, &photo.whole()), labels.iter().position(|it| *it == label));
                         annotations.push(json!({

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 use super::{failure::Reply, models::Job};
-use crate::{Survey, rules::Rule, teaching::lock};
+use crate::{Survey, rules::Rule, store::lock};
 
 /// Uploads that may be under way, for each thread and at least.
 const QUEUE: [usize; 2] = [8, 48];

@@ -26,7 +26,7 @@ use crate::{
     names::Names,
     photos::PhotoView,
     refusal::{Refusal, typed_name},
-    teaching::lock,
+    store::lock,
 };
 
 /// An upload that stalls gives up its place in the queue.
@@ -51,6 +51,8 @@ struct SurveyForm {
     /// Local time, as `2026-07-14T09:12`. By default, that in the photo or in its name.
     taken_at: Option<String>,
 }
+
+const SURVEY_FIELDS: [&str; 3] = ["site", "trap", "taken_at"];
 
 struct Upload {
     name: String,
@@ -109,9 +111,14 @@ impl Upload {
     fn placement(&self) -> Result<Placement> {
         let field =
             |name: &str| self.fields.get(name).map(|own| own.trim()).filter(|own| !own.is_empty());
+        if let Some(name) = self.fields.keys().find(|own| !SURVEY_FIELDS.contains(&own.as_str())) {
+            let known = SURVEY_FIELDS.join(", ");
+            bail!(Refusal::Invalid(format!("the form takes photo, {known}, and not {name:?}")));
+        }
+        let site = field("site").ok_or(Refusal::Invalid("the form names no site".into()))?;
         let is_trap = field("trap").map_or(Ok(false), str::parse);
         Ok(Placement {
-            site: Some(typed_name(field("site").unwrap_or_default(), "a site's name")?.into()),
+            site: Some(typed_name(site, "a site's name")?.into()),
             is_trap: is_trap.or(Err(Refusal::Invalid("trap is true or false".into())))?,
             time: field("taken_at").map(str::parse).transpose().map_err(invalid)?,
             ..Placement::default()

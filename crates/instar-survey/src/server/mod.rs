@@ -104,6 +104,7 @@ fn router(app: Arc<App>, guard: Arc<Guard>) -> Router {
         .routes(routes!(sites::overview))
         .routes(routes!(sites::change))
         .routes(routes!(sites::counts))
+        .routes(routes!(sites::workbook))
         .routes(routes!(sites::add_rule))
         .routes(routes!(sites::remove_rule))
         .routes(routes!(photos::list))

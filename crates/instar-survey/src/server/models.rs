@@ -19,11 +19,7 @@ use super::{
     app::{App, Shared},
     failure::Reply,
 };
-use crate::{
-    models,
-    refusal::Refusal,
-    teaching::{self, lock},
-};
+use crate::{models, refusal::Refusal, store::lock, teaching};
 
 /// The one long job that may be under way.
 #[derive(Default)]

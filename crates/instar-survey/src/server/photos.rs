@@ -22,12 +22,13 @@ use crate::{
     corrections::{Drawn, photo_of},
     names::Names,
     photos::{self, Original, PhotoView},
-    teaching::lock,
+    store::lock,
 };
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {
+    /// A site's id, from `/v1/survey`.
     site: Option<i64>,
     /// The id of the last photo of the page before.
     before: Option<i64>,
@@ -70,7 +71,7 @@ pub async fn show(State(app): Shared, Path(id): Path<i64>) -> Reply<Json<PhotoVi
 }
 
 /// Sets a photo's time, or says whether it shows a new card
-#[utoipa::path(patch, path = "/v1/photos/{id}", operation_id = "change_photo", params(("id" = i64, Path)), responses((status = OK, body = PhotoView)))]
+#[utoipa::path(patch, path = "/v1/photos/{id}", operation_id = "change_photo", request_body = PhotoChange, params(("id" = i64, Path)), responses((status = OK, body = PhotoView)))]
 pub async fn change(
     State(app): Shared,
     Path(id): Path<i64>,
@@ -92,7 +93,7 @@ pub async fn preview(State(app): Shared, Path(id): Path<i64>) -> Reply<impl Into
 }
 
 /// Boxes an insect that was missed
-#[utoipa::path(post, path = "/v1/photos/{id}/boxes", params(("id" = i64, Path)), responses((status = OK, body = PhotoView)))]
+#[utoipa::path(post, path = "/v1/photos/{id}/boxes", request_body = Boxed, params(("id" = i64, Path)), responses((status = OK, body = PhotoView)))]
 pub async fn add_box(
     State(app): Shared,
     Path(id): Path<i64>,
@@ -102,7 +103,7 @@ pub async fn add_box(
 }
 
 /// Moves a box
-#[utoipa::path(put, path = "/v1/sightings/{id}/box", params(("id" = i64, Path)), responses((status = OK, body = PhotoView)))]
+#[utoipa::path(put, path = "/v1/sightings/{id}/box", request_body = Boxed, params(("id" = i64, Path)), responses((status = OK, body = PhotoView)))]
 pub async fn move_box(
     State(app): Shared,
     Path(id): Path<i64>,

@@ -55,7 +55,7 @@ pub async fn evidence(State(app): Shared, Path(id): Path<i64>) -> Reply<impl Int
 }
 
 /// Gives some insects one name
-#[utoipa::path(post, path = "/v1/corrections", responses((status = OK, body = Action)))]
+#[utoipa::path(post, path = "/v1/corrections", request_body = Naming, responses((status = OK, body = Action)))]
 pub async fn name(
     State(app): Shared,
     Json(Naming { sightings, label }): Json<Naming>,

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use axum::{
     Json,
     extract::{Path, Query, State},
-    http::StatusCode,
+    http::{StatusCode, header},
+    response::IntoResponse,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -99,7 +100,7 @@ pub async fn overview(State(app): Shared) -> Reply<Json<Overview>> {
 }
 
 /// Makes a site a trap or a field
-#[utoipa::path(patch, path = "/v1/sites/{id}", operation_id = "change_site", params(("id" = i64, Path)), responses((status = NO_CONTENT)))]
+#[utoipa::path(patch, path = "/v1/sites/{id}", operation_id = "change_site", request_body = SiteChange, params(("id" = i64, Path)), responses((status = NO_CONTENT)))]
 pub async fn change(
     State(app): Shared,
     Path(id): Path<i64>,
@@ -124,6 +125,11 @@ pub async fn counts(
             survey.rules()?.into_iter().map(|(id, rule)| (Some(id), rule)).chain(given)
         {
             let error = survey.can_answer(&rule).err().map(|own| format!("{own:#}"));
+            let is_elsewhere = site.as_ref().is_some_and(|own| !rule.names(own));
+            // A fault in the rules' file, such as a misspelt site, shows on every site's page.
+            if is_elsewhere && (id.is_some() || error.is_none()) {
+                continue;
+            }
             sound.extend(error.is_none().then(|| rule.clone()));
             rules.push(RuleState { id, rule: rule.to_string(), error });
         }
@@ -132,8 +138,18 @@ pub async fn counts(
     Ok(Json(app.with_survey(work).await?))
 }
 
+/// Every site's counts and insects, as a workbook
+#[utoipa::path(get, path = "/v1/survey.xlsx", responses((status = OK, content_type = "application/octet-stream")))]
+pub async fn workbook(State(app): Shared) -> Reply<impl IntoResponse> {
+    let write = |survey: &mut Survey| {
+        let mut bytes = Vec::new();
+        survey.write_xlsx(&mut bytes).map(|()| bytes)
+    };
+    Ok(([(header::CONTENT_DISPOSITION, "attachment")], app.with_survey(write).await?))
+}
+
 /// Keeps a rule in the survey
-#[utoipa::path(post, path = "/v1/rules", responses((status = NO_CONTENT)))]
+#[utoipa::path(post, path = "/v1/rules", request_body = Rule, responses((status = NO_CONTENT)))]
 pub async fn add_rule(State(app): Shared, Json(rule): Json<Rule>) -> Reply<StatusCode> {
     app.with_survey(|survey| survey.add_rule(rule)).await.map(|()| StatusCode::NO_CONTENT)
 }

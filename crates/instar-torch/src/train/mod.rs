@@ -77,7 +77,7 @@ pub(crate) fn run(mut job: Job, hardware: Hardware, runtime: &Runtime) -> Result
     };
 
     let mut run = Run { job: &job, runtime, learner, task, state };
-    interrupt::catch()?;
+    let _catch = interrupt::Catch::new()?;
     let photos_at = |step: usize| (step * recipe.batch) as u64;
     runtime.progress.begin(
         "training",
