@@ -64,5 +64,7 @@ def answering(instar: Path, source: Path, device: str, scratch: Path) -> None:
     for own, run in runs.items():
         same = sum(a == b for a, b in zip(firsts[own], firsts["cpu"], strict=True))
         insects = sum(len(record["insects"]) for record in records[own])
-        rows.append([own, f"{1000 * run.per_line:.1f}", f"{same} of {len(run.lines)}", str(insects)])
+        rows.append(
+            [own, f"{1000 * run.per_line:.1f}", f"{same} of {len(run.lines)}", str(insects)]
+        )
     print_table(["device", "ms a photo", "first candidate as on the CPU", "insects"], rows)

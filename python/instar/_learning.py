@@ -16,14 +16,13 @@ def teach(
     *,
     from_model: Model | File | None = None,
     backbone_of: Model | File | None = None,
-    size: int | None = None,
     framing: Literal["auto", "crop", "whole", "both"] | None = None,
     **options: Unpack[Learning],
 ) -> Model:
     """Makes a model from labelled photos in a minute or two, or adds them to `from_model`."""
     bases = {"from": from_model, "backbone_of": backbone_of}
     own = {name: file_of(model) for name, model in bases.items() if model is not None}
-    return make("teach", existing(data), out, {**own, "size": size, "framing": framing, **options})
+    return make("teach", existing(data), out, {**own, "framing": framing, **options})
 
 
 def train(

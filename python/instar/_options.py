@@ -43,6 +43,7 @@ class Learning(Making, total=False):
     """What `teach` and `train` take."""
 
     backbone: str
+    size: int
     weights: File
     stages: Files
     seed: int
