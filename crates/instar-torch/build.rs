@@ -8,7 +8,7 @@ fn main() {
     println!("cargo:rerun-if-changed=src/unbound.cpp");
     cc::Build::new()
         .cpp(true)
-        .std("c++17")
+        .std("c++20")
         .warnings(false)
         .include(libraries.join("../include"))
         .file("src/unbound.cpp")

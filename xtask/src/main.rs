@@ -26,7 +26,7 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Run rustfmt, clippy, ruff, mypy and, with Node, Biome
+    /// Run rustfmt, clippy, ruff, mypy and, with Node.js 26, Biome
     Lint,
     /// Time instar beside its Python peers; `cargo xtask bench -- --help` lists the benchmarks
     Bench {
@@ -91,7 +91,7 @@ fn main() -> Result<()> {
             cmd!(shell, "ruff format --check").run()?;
             cmd!(shell, "ruff check").run()?;
             cmd!(shell, "mypy").run()?;
-            cmd!(shell, "npx --yes @biomejs/biome@2.6.12 check --error-on-warnings").run()?;
+            cmd!(shell, "npx --yes @biomejs/biome@2.6.13 check --error-on-warnings").run()?;
         }
         Task::Bench { arguments } => {
             python::activate_tools(&shell, root)?;

@@ -75,15 +75,12 @@ pub fn hand_over(arguments: &[OsString]) -> anyhow::Error {
 }
 
 /// Signals meant for this program then reach that one.
-#[cfg(unix)]
 fn replace_process(command: &mut Command) -> io::Error {
-    std::os::unix::process::CommandExt::exec(command)
-}
-
-#[cfg(not(unix))]
-fn replace_process(command: &mut Command) -> io::Error {
-    match command.status() {
-        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
-        Err(error) => error,
+    cfg_select! {
+        unix => std::os::unix::process::CommandExt::exec(command),
+        _ => match command.status() {
+            Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+            Err(error) => error,
+        },
     }
 }

@@ -12,6 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use digest_io::IoWrapper;
 use instar_nets::checkpoint::HubFile;
 use sha2::{Digest, Sha256};
 use ureq::{
@@ -248,7 +249,7 @@ fn is_sha256(text: &str) -> bool {
 }
 
 fn has_hash(path: &Path, sha256: &str) -> bool {
-    let mut hasher = Sha256::new();
+    let mut hasher = IoWrapper(Sha256::new());
     File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).is_ok()
-        && hex::encode(hasher.finalize()) == sha256
+        && hex::encode(hasher.0.finalize()) == sha256
 }

@@ -40,12 +40,11 @@ pub fn install(
             Ok(output) if output.status.success() => {
                 if !has_done_so() {
                     let _ = fs::remove_dir_all(home);
-                    fs::rename(draft.path(), home)
-                        .or_else(|error| has_done_so().then_some(()).ok_or(error))?;
+                    fs::rename(draft.path(), home).or_else(|error| has_done_so().ok_or(error))?;
                 }
                 return Ok(Ok(()));
             }
-            Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
+            Ok(output) => String::from_utf8_lossy_owned(output.stderr),
             Err(error) => error.to_string(),
         };
         log += &format!("{}: {cause}\n", installer.join(" "));

@@ -1,7 +1,7 @@
 //! Random changes to a training photo that leave its class alone.
 
 use anyhow::Result;
-use rand::Rng;
+use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use crate::{

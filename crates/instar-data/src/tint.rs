@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use rand::Rng;
+use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use crate::Pixels;

@@ -1,7 +1,7 @@
 //! First values for the layers that no published checkpoint has.
 
 use anyhow::{Context, Result};
-use rand::{Rng, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{Classifier, Graph, Tensor, Weights, Yolo, graph::Node, passes::low_rank};

@@ -119,7 +119,7 @@ impl Entry {
     /// For the trip from the machine that made it, with the model of this checksum, to a survey.
     pub fn pack(&self, model: &str) -> Result<Vec<u8>> {
         let looks = Vec::from_iter(self.findings.insects.iter().map(|insect| &insect.look));
-        Ok(postcard::to_allocvec(&(VERSION, model, self, looks))?)
+        Ok(postcard::to_vec(&(VERSION, model, self, looks))?)
     }
 
     /// The reverse of [`Self::pack`], for the same version and model alone.

@@ -2,7 +2,7 @@
 
 use instar_core::{
     Model,
-    record::{Findings, Insect, Outcome, Rank},
+    record::{Findings, Insect, NOT_AN_INSECT, Outcome, Rank},
 };
 use instar_data::{Photo, Pixels, Rect};
 use instar_survey::{
@@ -10,7 +10,7 @@ use instar_survey::{
     counts::{Answer, SiteCounts, Status},
     rules::Rule,
 };
-use rand::{Rng, SeedableRng, seq::SliceRandom};
+use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
@@ -20,7 +20,7 @@ struct Book {
     survey: Survey,
     model: i64,
     photos: u32,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 impl Book {
@@ -28,7 +28,7 @@ impl Book {
         let folder = tempfile::tempdir().unwrap();
         let mut survey = Survey::open_or_create(&folder.path().join("survey")).unwrap();
         let model = survey.adopt(&Model::starter().unwrap(), "starter").unwrap();
-        Self { survey, model, photos: 0, _folder: folder }
+        Self { survey, model, photos: 0, folder }
     }
 
     /// `None` is a photo that is too poor to tell; day 0 has no time.
@@ -215,4 +215,25 @@ fn the_names_of_a_model_that_lacked_the_pest_could_all_be_it() {
     model.classes[0] = instar_core::Class::new("newcomer", 5);
     book.survey.adopt(&model, "taught").unwrap();
     assert_eq!(book.answer(json!({"pest": "newcomer", "per_photo": 1})), Answer::NeedsReview);
+}
+
+#[test]
+fn a_training_set_leaves_out_what_the_model_took_for_debris() {
+    let mut book = Book::new();
+    let labels = [PEST, NOT_AN_INSECT, PEST].into_iter().zip(0..);
+    book.add(
+        "field",
+        1,
+        Some(&Vec::from_iter(labels.map(|(own, at)| insect(own, Rank::Class, at)))),
+    );
+    book.survey.name(&[1], "midge").unwrap();
+    let out = book.folder.path().join("set");
+    book.survey.write_training_set(&out).unwrap();
+    let set: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(out.join("labels.json")).unwrap()).unwrap();
+    assert_eq!(
+        set["categories"],
+        json!([{"id": 1, "name": "midge"}, {"id": 2, "name": "unnamed"}])
+    );
+    assert_eq!(set["annotations"].as_array().unwrap().len(), 2);
 }

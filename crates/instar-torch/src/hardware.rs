@@ -48,10 +48,10 @@ impl Hardware {
 }
 
 fn cpu_has_bf16() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx512bf16");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    cfg_select! {
+        target_arch = "x86_64" => is_x86_feature_detected!("avx512bf16"),
+        _ => false,
+    }
 }
 
 impl fmt::Display for Hardware {

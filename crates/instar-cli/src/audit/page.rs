@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use instar_core::audit::{Audit, BadBox, Copies, Doubt, Entry};
 use instar_data::Rect;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::tables::{self, label};
 use crate::{
@@ -32,7 +32,7 @@ const ON_PROBLEMS: &str = "What was left out, repaired or assumed when the label
 const ON_FAILURES: &str = "These are in none of the counts.";
 const ON_CLASSES: &str = "Distinct photos count each group of copies once.";
 
-pub fn body(audit: &Audit) -> Markup {
+pub fn body(audit: &Audit) -> Html {
     let Audit { doubtful_labels, bad_boxes, problems, failures, classes, .. } = audit;
     html! {
         (table(&tables::summary(audit), 2))
@@ -47,17 +47,17 @@ pub fn body(audit: &Audit) -> Markup {
     }
 }
 
-fn cards<T>(heading: &str, advice: &str, items: &[T], draw: impl Fn(&T) -> Markup) -> Markup {
+fn cards<T>(heading: &str, advice: &str, items: &[T], draw: impl Fn(&T) -> Html) -> Html {
     let cards = at_most(CARDS, items, |items| gallery(items.iter().map(draw).map(card)));
     html! { @if !items.is_empty() { (section(heading, advice, cards)) } }
 }
 
-fn rows<T>(heading: &str, advice: &str, items: &[T], rows: impl Fn(&[T]) -> Rows) -> Markup {
+fn rows<T>(heading: &str, advice: &str, items: &[T], rows: impl Fn(&[T]) -> Rows) -> Html {
     let table = at_most(ROWS, items, |items| table(&rows(items), 2));
     html! { @if !items.is_empty() { (section(heading, advice, table)) } }
 }
 
-fn copies(group: &Copies) -> Markup {
+fn copies(group: &Copies) -> Html {
     // One photo of each split and label comes first, so that what is left out hides no clash.
     let mut seen = HashSet::new();
     let (firsts, rest): (Vec<&Entry>, Vec<&Entry>) =
@@ -67,7 +67,7 @@ fn copies(group: &Copies) -> Markup {
     })
 }
 
-fn doubt(doubt: &Doubt) -> Markup {
+fn doubt(doubt: &Doubt) -> Html {
     let votes = format!("{} of the vote", percent(doubt.votes.into()));
     html! {
         (picture(&doubt.photo, doubt.rect, Some("doubted".into())))
@@ -75,7 +75,7 @@ fn doubt(doubt: &Doubt) -> Markup {
     }
 }
 
-fn bad_box(BadBox { photo, rect, fault }: &BadBox) -> Markup {
+fn bad_box(BadBox { photo, rect, fault }: &BadBox) -> Html {
     let remark = format!("{fault}, {:.0} x {:.0} pixels", rect.width(), rect.height());
     html! { (picture(photo, Some(*rect), Some(remark))) }
 }

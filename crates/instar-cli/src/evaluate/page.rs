@@ -6,7 +6,7 @@ use instar_core::{
     evaluate::{Centre, Evaluation, Marked, likeliest},
     record::Rank,
 };
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 
 use super::tables;
 use crate::{
@@ -28,7 +28,7 @@ const ON_MISTAKES: &str =
 const ON_CENTRES: &str = "Each class has several centres, of which the nearest speaks for it. \
     These are the surest of the photos that each centre named right.";
 
-pub fn body(evaluation: &Evaluation, model: &Model) -> Result<Markup> {
+pub fn body(evaluation: &Evaluation, model: &Model) -> Result<Html> {
     let history =
         model.card().training.as_ref().map(|own| plots::history(&own.history)).transpose()?;
     let scores = evaluation.scores.as_ref();
@@ -37,7 +37,7 @@ pub fn body(evaluation: &Evaluation, model: &Model) -> Result<Markup> {
     Ok(html! {
         (table(&summary, 2))
         @if let Some((scores, reliability)) = scores.zip(reliability) {
-            (section("Reliability", ON_RELIABILITY, PreEscaped(reliability)))
+            (section("Reliability", ON_RELIABILITY, Html::from_already_escaped(reliability)))
             (section("Worst mistakes", ON_MISTAKES, mistakes(evaluation, model)))
             (section("Commonest confusions", "", table(&tables::commonest_confusions(scores), 2)))
             (confusion(scores))
@@ -49,11 +49,11 @@ pub fn body(evaluation: &Evaluation, model: &Model) -> Result<Markup> {
                 gallery(centres.iter().map(|own| centre(own, &evaluation.marked)))
             })))
         }
-        @if let Some(history) = history { (section("Training", "", PreEscaped(history))) }
+        @if let Some(history) = history { (section("Training", "", Html::from_already_escaped(history))) }
     })
 }
 
-fn mistakes(evaluation: &Evaluation, model: &Model) -> Markup {
+fn mistakes(evaluation: &Evaluation, model: &Model) -> Html {
     let guess = |photo: &Marked| {
         let class = likeliest(&photo.prediction.probabilities)[0];
         (class, photo.prediction.probabilities[class])
@@ -75,7 +75,7 @@ fn mistakes(evaluation: &Evaluation, model: &Model) -> Markup {
     html! { @if wrong.is_empty() { p { "There are none." } } (gallery(wrong.iter().take(MISTAKES).map(picture))) }
 }
 
-fn centre(Centre { label, number, photos, stages, typical }: &Centre, marked: &[Marked]) -> Markup {
+fn centre(Centre { label, number, photos, stages, typical }: &Centre, marked: &[Marked]) -> Html {
     let stages = stages.iter().map(|(stage, count)| format!("{count} {stage}"));
     let summary =
         Vec::from_iter([crate::report::photos(*photos)].into_iter().chain(stages)).join(", ");

@@ -1,7 +1,7 @@
 //! A confusion matrix as a shaded table.
 
 use instar_core::evaluate::Scores;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::section;
 use crate::terminal::printable;
@@ -12,11 +12,11 @@ const ADVICE: &str = "Rows are true classes, and columns the likeliest. A cell i
     the more of its row it holds.";
 
 /// A whole section, or nothing if there are too many classes.
-pub fn confusion(scores: &Scores) -> Markup {
+pub fn confusion(scores: &Scores) -> Html {
     html! { @if scores.classes.len() <= MOST_CLASSES { (section("Confusion matrix", ADVICE, matrix(scores))) } }
 }
 
-fn matrix(scores: &Scores) -> Markup {
+fn matrix(scores: &Scores) -> Html {
     let labels = Vec::from_iter(scores.classes.iter().map(|class| printable(&class.label)));
     let cell = |truth: usize, answer: usize| {
         let count = scores.confusion[truth][answer];

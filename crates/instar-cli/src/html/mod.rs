@@ -1,6 +1,6 @@
 //! Reports as one HTML file, which runs no script and needs no other file.
 //!
-//! Markup is built with [`maud`], which escapes whatever text is put into it.
+//! HTML is built with [`maud`], which escapes whatever text is put into it.
 
 mod matrix;
 mod picture;
@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::Args;
 use instar_core::files::{Existing, write_atomically};
 pub use matrix::confusion;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 pub use picture::{Picture, card, drawing};
 
 use crate::{paths::claim_output, terminal::printable};
@@ -42,7 +42,7 @@ impl ReportChoice {
 }
 
 /// Writes a whole page around `body`.
-pub fn write(path: &Path, existing: Existing, title: &str, body: Markup) -> Result<()> {
+pub fn write(path: &Path, existing: Existing, title: &str, body: Html) -> Result<()> {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -51,7 +51,7 @@ pub fn write(path: &Path, existing: Existing, title: &str, body: Markup) -> Resu
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (printable(title)) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body {
                 h1 { (printable(title)) }
@@ -64,12 +64,12 @@ pub fn write(path: &Path, existing: Existing, title: &str, body: Markup) -> Resu
 }
 
 /// A heading, words on how to read what follows, and that.
-pub fn section(heading: &str, advice: &str, content: Markup) -> Markup {
+pub fn section(heading: &str, advice: &str, content: Html) -> Html {
     html! { section { h2 { (heading) } p.advice { (advice) } (content) } }
 }
 
 /// Takes what [`crate::table::table`] takes. The first row is the header.
-pub fn table(rows: &[Vec<String>], text_columns: usize) -> Markup {
+pub fn table(rows: &[Vec<String>], text_columns: usize) -> Html {
     html! {
         table {
             @for (number, row) in rows.iter().enumerate() {
@@ -89,7 +89,7 @@ pub fn table(rows: &[Vec<String>], text_columns: usize) -> Markup {
 }
 
 /// Draws no more than `most` items, which keeps a page small, and says how many were left out.
-pub fn at_most<T>(most: usize, items: &[T], draw: impl FnOnce(&[T]) -> Markup) -> Markup {
+pub fn at_most<T>(most: usize, items: &[T], draw: impl FnOnce(&[T]) -> Html) -> Html {
     html! {
         (draw(&items[..most.min(items.len())]))
         @if items.len() > most {
@@ -99,6 +99,6 @@ pub fn at_most<T>(most: usize, items: &[T], draw: impl FnOnce(&[T]) -> Markup) -
 }
 
 /// Cards, or other blocks, side by side on as many lines as they need.
-pub fn gallery(cards: impl IntoIterator<Item = Markup>) -> Markup {
+pub fn gallery(cards: impl IntoIterator<Item = Html>) -> Html {
     html! { div.gallery { @for card in cards { (card) } } }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use instar_data::{Photo, Rect};
-use maud::{Markup, Render, html};
+use maud::{Html, Output, ToHtml, html};
 
 use crate::terminal::printable;
 
@@ -27,27 +27,27 @@ pub struct Picture<'a> {
 }
 
 /// Pictures that belong together, in a frame.
-pub fn card(pictures: Markup) -> Markup {
+pub fn card(pictures: Html) -> Html {
     html! { div.card { (pictures) } }
 }
 
-impl Render for Picture<'_> {
-    fn render(&self) -> Markup {
+impl ToHtml for Picture<'_> {
+    fn append_html_to(&self, output: &mut Output) {
         // One photo that has gone should not cost the whole report.
         let thumbnail = self.thumbnail().unwrap_or_else(|error| html! { (format!("{error:#}")) });
-        figure(thumbnail, &self.caption)
+        output.push(figure(thumbnail, &self.caption));
     }
 }
 
 /// A small PNG with a caption.
-pub fn drawing(png: &[u8], caption: &[String]) -> Markup {
+pub fn drawing(png: &[u8], caption: &[String]) -> Html {
     figure(
         html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) } alt=""; },
         caption,
     )
 }
 
-fn figure(thumbnail: Markup, caption: &[String]) -> Markup {
+fn figure(thumbnail: Html, caption: &[String]) -> Html {
     html! {
         figure {
             div.thumbnail { (thumbnail) }
@@ -57,7 +57,7 @@ fn figure(thumbnail: Markup, caption: &[String]) -> Markup {
 }
 
 impl Picture<'_> {
-    fn thumbnail(&self) -> Result<Markup> {
+    fn thumbnail(&self) -> Result<Html> {
         let photo = Photo::open(self.path)?;
         let shown =
             self.region.map_or(photo.whole(), |rect| around(rect).intersection(&photo.whole()));

@@ -198,7 +198,7 @@ fn a_yolo_set_is_read_back_and_its_turned_photo_is_stored_upright() {
     ];
     field.is_in(&set, names);
     assert_eq!(set.classes, CLASSES);
-    assert!(matches!(&set.problems[..], [only] if only.to_string().contains("read as trainval")));
+    std::assert_matches!(&set.problems[..], [only] if only.to_string().contains("read as trainval"));
 
     let read = |name| fs::read(field.path(name)).unwrap();
     assert_eq!(read("set/images/south_1~2.jpg"), read("photos/south/1.jpeg"));

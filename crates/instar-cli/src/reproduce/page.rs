@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use instar_core::{Answering, Identifier, Model, detect::crop_of, record::Status};
 use instar_data::{Photo, Rect, draw_heat};
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 
 use super::{
     outcome::{Outcome, Scored},
@@ -43,7 +43,7 @@ pub struct Chapter<'a> {
 }
 
 impl Chapter<'_> {
-    pub fn write(&self) -> Result<Markup> {
+    pub fn write(&self) -> Result<Html> {
         let mut sections = Vec::new();
         for own in self.tables {
             let rows = self.saved(own.file, tables::comparison(own, self.seeds), 2)?;
@@ -74,24 +74,24 @@ impl Chapter<'_> {
             sections.push(section(
                 "The classes",
                 "",
-                html! { (PreEscaped(chart)) details { summary { "Each class" } (rows) } },
+                html! { (Html::from_already_escaped(chart)) details { summary { "Each class" } (rows) } },
             ));
         }
         for (key, Outcome { history, .. }) in
             self.seeds[0].iter().filter(|(_, own)| !own.history.is_empty())
         {
-            let curves = PreEscaped(plots::history(history)?);
+            let curves = Html::from_already_escaped(plots::history(history)?);
             sections.push(html! { details open[self.study == Study::Ensemble] { summary { "Training " (key) } (curves) } });
         }
         Ok(html! { @for section in sections { (section) } })
     }
 
-    fn saved(&self, name: &str, rows: Rows, text_columns: usize) -> Result<Markup> {
+    fn saved(&self, name: &str, rows: Rows, text_columns: usize) -> Result<Html> {
         write_csv(&self.stem.with_added_extension(format!("{name}.csv")), &rows)?;
         Ok(table(&rows, text_columns))
     }
 
-    fn heat(&self, networks: [&Network; 2], outcome: &Outcome) -> Result<Markup> {
+    fn heat(&self, networks: [&Network; 2], outcome: &Outcome) -> Result<Html> {
         let Round { folder, machine, libtorch, runtime, .. } = self.round;
         let [plain, whole] = networks.map(|own| Model::load(&model_file(folder, &own.key())));
         let (plain, whole) = (plain?, whole?);

@@ -6,7 +6,7 @@ use std::{fs, panic, path::Path};
 use instar_core::Model;
 use instar_data::{LabelledSet, Photo, Stages, Taxa, read_names};
 use instar_survey::{Position, When, rules::Rule};
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use safetensors::SafeTensors;
 use serde_json::{Value, json};

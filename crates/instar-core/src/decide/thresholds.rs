@@ -40,7 +40,7 @@ pub fn thresholds(trials: &[Trial], rate: f32, flattery: f32) -> [Option<f32>; R
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_chacha::ChaCha8Rng;
 
     use super::*;

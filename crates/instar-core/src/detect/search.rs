@@ -190,7 +190,7 @@ fn is_sliver(rect: Rect, view: Rect, whole: Rect, edge: f32, overlap: f32) -> bo
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_chacha::ChaCha8Rng;
 
     use super::*;

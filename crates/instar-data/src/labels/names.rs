@@ -128,15 +128,15 @@ fn numbered<'a>(lines: &[Numbered<'a>]) -> Result<Vec<Numbered<'a>>, Numbered<'s
     if !is_numbered {
         let advice = "a blank line leaves the numbers of the classes below it in doubt; \
             remove it, or name that class";
-        return match lines.windows(2).find(|pair| pair[1].0 > pair[0].0 + 1) {
-            Some(pair) => Err((pair[0].0 + 1, advice)),
+        return match lines.array_windows().find(|[above, below]| below.0 > above.0 + 1) {
+            Some([above, _]) => Err((above.0 + 1, advice)),
             None => Ok(lines.iter().map(|&(_, name)| name).enumerate().collect()),
         };
     }
     if let Some(at) = own.iter().position(Option::is_none) {
         return Err((lines[at].0, "the other lines start with a class number, but this does not"));
     }
-    match rows.windows(2).position(|pair| pair[1].0 <= pair[0].0) {
+    match rows.array_windows().position(|[above, below]| below.0 <= above.0) {
         Some(at) => Err((lines[at + 1].0, "the class numbers must rise from line to line")),
         None => Ok(rows),
     }

@@ -1,11 +1,10 @@
 //! Listing folders, and comparing names that have travelled between Windows, macOS and Linux.
 
 use std::ffi::OsStr;
-use std::fs::FileType;
 use std::path::{Component, Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::{DirEntry, FileType, WalkDir};
 
 use crate::is_litter;
 use crate::photo::format::has_photo_extension;
@@ -49,7 +48,7 @@ pub fn absolute(path: &Path) -> PathBuf {
 /// The folder that holds `path`. Unlike [`Path::parent`], it can go above a relative path.
 pub fn parent(path: &Path) -> PathBuf {
     match (path.file_name(), path.parent()) {
-        (Some(_), Some(parent)) if parent.as_os_str().is_empty() => ".".into(),
+        (Some(_), Some(parent)) if parent.is_empty() => ".".into(),
         (Some(_), Some(parent)) => parent.into(),
         _ => path.join(".."),
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use instar_data::Split::{self, Test, Train, TrainVal, Val};
 use instar_data::{Label, LabelledBox, LabelledPhoto, Rect, assign_splits};
 use rand::seq::{IndexedRandom, SliceRandom};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 fn one_class(count: usize, split: Option<Split>) -> Vec<LabelledPhoto> {

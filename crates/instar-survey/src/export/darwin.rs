@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use maud::{PreEscaped, html};
+use maud::{Html, html};
 use serde_json::{Value, json};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
@@ -16,7 +16,8 @@ use crate::{Survey, store::now};
 const TERMS: &str = "occurrenceID basisOfRecord occurrenceStatus individualCount lifeStage eventDate locality \
     decimalLatitude decimalLongitude geodeticDatum scientificName taxonRank kingdom order family genus \
     verbatimIdentification identifiedBy identificationVerificationStatus";
-const DECLARATION: PreEscaped<&str> = PreEscaped(r#"<?xml version="1.0" encoding="UTF-8"?>"#);
+const DECLARATION: Html =
+    Html::from_already_escaped_const(r#"<?xml version="1.0" encoding="UTF-8"?>"#);
 const NAMESPACE: &str = "http://rs.tdwg.org/dwc/terms/";
 
 impl Survey {

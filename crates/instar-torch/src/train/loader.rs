@@ -5,7 +5,7 @@ use std::{sync::mpsc, thread};
 use anyhow::{Context, Result};
 use instar_core::{Runtime, parallel::map_in_order, train::TrainOptions};
 use instar_data::Pixels;
-use rand::{Rng, SeedableRng, distr::weighted::WeightedIndex, seq::SliceRandom};
+use rand::{RngExt, SeedableRng, distr::weighted::WeightedIndex, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use tch::Tensor;
 

@@ -14,7 +14,7 @@ use instar_torch::train::{
     Learner,
     detect::{assign::Targets, loss},
 };
-use rand::{Rng, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 use tch::Tensor;

@@ -6,7 +6,7 @@ use instar_core::{
     softmax,
 };
 use instar_reference::{Reference, assert_close, numbers};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 

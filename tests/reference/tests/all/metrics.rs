@@ -5,7 +5,7 @@ use instar_core::{
     evaluate::{Prediction, Scores},
 };
 use instar_reference::{Reference, assert_close, numbers};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 

@@ -34,7 +34,7 @@ fn holds(guess: Placement, inner: &Sketch, outer: &Sketch) -> bool {
 #[cfg(test)]
 mod tests {
     use instar_data::{Photo, Pixels, Rect};
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_chacha::ChaCha8Rng;
 
     use super::*;

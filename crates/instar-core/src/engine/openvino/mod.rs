@@ -65,10 +65,12 @@ impl OpenVino {
 
 /// Without these instructions, sums of 8-bit products saturate on x86.
 fn has_vnni() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    cfg_select! {
+        target_arch = "x86_64" => {
+            is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni")
+        }
+        _ => false,
+    }
 }
 
 impl Engine for OpenVino {

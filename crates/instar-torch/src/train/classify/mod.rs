@@ -11,7 +11,7 @@ use instar_core::{
 use instar_data::{Augmentation, Pixels};
 use instar_nets::Graph;
 use loss::{cross_entropy, mixed, smoothed};
-use rand::{Rng, SeedableRng, seq::IteratorRandom};
+use rand::{Rng, RngExt, SeedableRng, seq::IteratorRandom};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::Beta;
 use tch::{Kind, Tensor};

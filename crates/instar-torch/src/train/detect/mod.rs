@@ -17,7 +17,7 @@ use instar_core::{
 };
 use instar_data::{Piece, Scene, Staging};
 use instar_nets::{Anchor, Yolo};
-use rand::Rng;
+use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use super::{Answer, Learn, Task, loader::Loader};
