@@ -61,6 +61,8 @@ fn main() -> Result<()> {
             python::activate_tools(&shell, root)?;
             // Tests run side by side, and libtorch's idle threads would spin on each other's cores.
             shell.set_var("OMP_WAIT_POLICY", "passive");
+            // They load hundreds of networks, and huge pages spare most of the page faults.
+            shell.set_var("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
             let is_whole = arguments.is_empty();
             cmd!(shell, "cargo test --release --locked --workspace --no-fail-fast {arguments...}")
                 .run()?;

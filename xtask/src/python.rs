@@ -11,6 +11,8 @@ use std::{
 use anyhow::{Context, Result};
 use xshell::{Shell, TempDir, cmd};
 
+const HUB_WAIT: &str = "HF_HUB_ETAG_TIMEOUT";
+
 /// The tools' environment: it lives in the user's cache, since it is several gigabytes that every
 /// checkout can share.
 pub fn activate_tools(shell: &Shell, root: &Path) -> Result<()> {
@@ -20,6 +22,10 @@ pub fn activate_tools(shell: &Shell, root: &Path) -> Result<()> {
         &cache.join("instar-dev/python"),
         &shell.read_file(root.join("requirements-dev.txt"))?,
     )?;
+    // The hub's client overflows on a wait of over 24 days, which some mirrors ask for.
+    if let Ok(Ok(seconds)) = shell.var(HUB_WAIT).map(|text| text.parse::<u64>()) {
+        shell.set_var(HUB_WAIT, seconds.min(24 * 60 * 60).to_string());
+    }
     // Test programs of other crates link libtorch too, and lack `instar-torch`'s path to it.
     let libraries = Path::new(&shell.var("LIBTORCH")?).join("lib");
     prepend(
@@ -66,7 +72,11 @@ fn activate(shell: &Shell, home: &Path, requirements: &str) -> Result<()> {
         cmd!(shell, "{system} -m venv {home}").run().context("Python 3.11 or later is needed")?;
         shell.write_file(&wanted, requirements)?;
         cmd!(shell, "{python} -m pip install --quiet uv").run()?;
-        cmd!(shell, "{python} -m uv pip install --quiet --python {python} -r {wanted}").run()?;
+        // Where Python may not keep its own bytecode, importing timm would take 13 s every time.
+        cmd!(shell, "{python} -m uv pip install --quiet --compile-bytecode --python {python}")
+            .arg("-r")
+            .arg(&wanted)
+            .run()?;
         shell.copy_file(wanted, installed)?;
     }
     let packages =

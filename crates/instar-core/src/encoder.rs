@@ -72,7 +72,7 @@ impl Encoder {
 
     /// In int8, where that is known to be accurate and this machine can serve it.
     pub(crate) fn quantised(mut self, runtime: &Runtime) -> Result<Self> {
-        if self.weights.is_published() && runtime.engine.runs_int8() {
+        if self.weights.is_published() && runtime.runs_int8() {
             self.int8 = built_in_ranges(&self.name, self.network.size)?;
         }
         Ok(self)
@@ -81,7 +81,7 @@ impl Encoder {
     /// The same for a backbone that was tuned, whose ranges are measured on some of these photos.
     pub(crate) fn quantised_on(mut self, photos: &[PathBuf], runtime: &Runtime) -> Result<Self> {
         let usual = built_in_ranges(&self.name, self.network.size)?;
-        if self.int8.is_empty() && !usual.is_empty() && runtime.engine.runs_int8() {
+        if self.int8.is_empty() && !usual.is_empty() && runtime.runs_int8() {
             let measured = measure_ranges(&self, &sample_of(photos), runtime)?;
             let both = |(layer, range): (&String, _)| {
                 Some((layer.clone(), int8::widened(range, measured.get(layer)?)))

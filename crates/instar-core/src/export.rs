@@ -7,7 +7,7 @@ use instar_nets::{
     Anchor, Graph, Tensor, Yolo,
     graph::{Activation, Builder, Reduction},
     onnx::{self, Portable},
-    passes::int8::{self, Ranges},
+    passes::int8::{self, Ranges, WeightBits},
 };
 
 use crate::{
@@ -53,7 +53,7 @@ pub fn detector_as_onnx(model: &Model, numbers: Numbers, runtime: &Runtime) -> R
             !detector.int8.is_empty(),
             "this detector has not been measured in int8, which only its training can do"
         );
-        int8::quantise(&mut graph, &detector.int8)?;
+        int8::quantise(&mut graph, &detector.int8, WeightBits::Seven)?;
     }
     let builder = Builder::new(size, size);
     let outputs = builder.include(graph);
@@ -84,7 +84,7 @@ pub fn detector_as_onnx(model: &Model, numbers: Numbers, runtime: &Runtime) -> R
 fn backbone(encoder: &Encoder, numbers: Numbers, runtime: &Runtime) -> Result<Graph> {
     let mut graph = encoder.graph(runtime)?;
     if let Numbers::Int8(photos) = numbers {
-        int8::quantise(&mut graph, &ranges(encoder, photos, runtime)?)?;
+        int8::quantise(&mut graph, &ranges(encoder, photos, runtime)?, WeightBits::Seven)?;
     }
     Ok(graph)
 }

@@ -5,7 +5,7 @@ use std::{num::NonZeroUsize, path::PathBuf, sync::Arc};
 use anyhow::{Context, Result};
 use instar_nets::{
     Graph,
-    passes::int8::{self, Ranges},
+    passes::int8::{self, Ranges, WeightBits},
 };
 
 use crate::{
@@ -88,16 +88,26 @@ impl Runtime {
 
     /// The engine and number format that a network with these int8 ranges gets.
     pub(crate) fn engine_for(&self, ranges: &Ranges) -> String {
-        self.engine.description() + if self.uses(ranges) { " and int8" } else { "" }
+        self.engine.description()
+            + match self.weight_bits(ranges) {
+                Some(WeightBits::Eight) => " and int8",
+                Some(WeightBits::Seven) => " and int8 with 7-bit weights",
+                None => "",
+            }
     }
 
-    fn uses(&self, ranges: &Ranges) -> bool {
-        self.engine.runs_int8() && !ranges.is_empty()
+    pub(crate) fn runs_int8(&self) -> bool {
+        self.engine.int8_weights().is_some()
+    }
+
+    fn weight_bits(&self, ranges: &Ranges) -> Option<WeightBits> {
+        self.engine.int8_weights().filter(|_| !ranges.is_empty())
     }
 
     /// A hash of everything that decides a network's outputs here. `identity` covers its weights.
     pub(crate) fn key(&self, unbound: &Graph, identity: &str, ranges: &Ranges) -> String {
-        let (engine, ranges) = (self.engine_for(ranges), self.uses(ranges).then(|| hash(ranges)));
+        let (engine, ranges) =
+            (self.engine_for(ranges), self.weight_bits(ranges).map(|_| hash(ranges)));
         let settings = format!("{PIPELINE_REVISION} {unbound:?} {identity} {engine} {ranges:?}");
         blake3::hash(settings.as_bytes()).to_hex()[..32].to_owned()
     }
@@ -113,8 +123,8 @@ impl Runtime {
             return Ok(runner);
         }
         let mut graph = graph()?;
-        if self.uses(ranges) {
-            int8::quantise(&mut graph, ranges)?;
+        if let Some(bits) = self.weight_bits(ranges) {
+            int8::quantise(&mut graph, ranges, bits)?;
         }
         let runner = self.engine.compile(graph)?;
         self.unless_cache_fails(runner.save(key));

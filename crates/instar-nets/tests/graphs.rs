@@ -42,8 +42,16 @@ fn folding_removes_every_batch_norm_and_int8_takes_all_layers_but_the_first() {
     let (probe, layers) = int8::range_probe(&graph);
     let range = |shape: &[usize]| Tensor::new(shape, vec![1.0; 2 * shape[1]]);
     let ranges = layers.into_iter().zip(probe.outputs.iter().map(|&id| range(&probe[id].shape)));
-    int8::quantise(&mut graph, &ranges.collect()).unwrap();
+    int8::quantise(&mut graph, &ranges.collect(), int8::WeightBits::Seven).unwrap();
     assert_eq!(count(&graph, |op| matches!(op, Op::Int8Weight { .. })), 19);
+
+    // Two products of a weight and the brightest byte must fit 16 bits, and use them well.
+    for id in graph.order() {
+        if let Op::Int8Weight { bytes, .. } = &graph[id].op {
+            let pair = 2 * 255 * i32::from(*bytes.iter().max().unwrap());
+            assert!((30_000..=i16::MAX.into()).contains(&pair), "{pair}");
+        }
+    }
 }
 
 #[test]

@@ -16,10 +16,6 @@ impl Engine for Hardware {
         self.to_string()
     }
 
-    fn runs_int8(&self) -> bool {
-        false
-    }
-
     fn compile(&self, graph: Graph) -> Result<Box<dyn Runner>> {
         Ok(Box::new(Compiled(Mutex::new(Interpreter::new(graph, *self)?))))
     }

@@ -78,7 +78,7 @@ fn rules_are_read_as_saved_and_one_that_cannot_be_answered_is_an_error() {
     for (rule, cause) in [
         ("pest = 'codling moth'\nper_photo = 1", "no class, taxon or crop called"),
         ("pest = 'bee'\ncount = 8", "is for a trap"),
-        ("pest = 'bee'\nper_photo = 1\nsites = ['orchid']", "it has:\n  orchard"),
+        ("pest = 'bee'\nper_photo = 1\nsites = ['orchid']", "it has:\n    orchard"),
         ("pest = 'bee'\nper_photo = 1\nday = 2", "unknown field"),
         ("pest = 'bee'\npercent_infested = 0.2", "not 0.2"),
     ] {

@@ -7,7 +7,7 @@ mod openvino;
 mod rten;
 
 use anyhow::Result;
-use instar_nets::{Graph, Tensor};
+use instar_nets::{Graph, Tensor, passes::int8::WeightBits};
 pub use openvino::{OpenVino, look_for_openvino_in};
 pub use rten::Rten;
 
@@ -28,8 +28,10 @@ pub trait Engine: Send + Sync {
     /// The engine, its version and its floats. Results may differ where this differs.
     fn description(&self) -> String;
 
-    /// Whether quantised graphs run both correctly and faster here.
-    fn runs_int8(&self) -> bool;
+    /// The weights with which quantised graphs run both correctly and faster here, if any.
+    fn int8_weights(&self) -> Option<WeightBits> {
+        None
+    }
 
     /// Prepares a graph whose weights are bound.
     fn compile(&self, graph: Graph) -> Result<Box<dyn Runner>>;

@@ -16,10 +16,6 @@ impl Engine for Rten {
         "rten, f32".into()
     }
 
-    fn runs_int8(&self) -> bool {
-        false
-    }
-
     fn compile(&self, graph: Graph) -> Result<Box<dyn Runner>> {
         let (input_shape, file) = (graph.input_shape().to_vec(), onnx::write(&graph)?);
         drop(graph);

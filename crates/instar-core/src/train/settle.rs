@@ -28,8 +28,7 @@ pub fn settle(
     // Thresholds steer the search, so both runs start from the same ones.
     let mut quantised = model.clone();
     let in_floats = choose_thresholds(model, val, runtime, failures)?;
-    if let Some(in_floats) =
-        in_floats.filter(|_| runtime.engine.runs_int8() && val.len() >= LEAST_PHOTOS)
+    if let Some(in_floats) = in_floats.filter(|_| runtime.runs_int8() && val.len() >= LEAST_PHOTOS)
     {
         let detector = quantised.detector.as_mut().expect("it has just been trained");
         detector.int8 = ranges(detector, train, runtime)?;

@@ -16,6 +16,24 @@ use crate::{
 /// For each layer by name, `[2, channels]`: the lowest and highest input seen in each channel.
 pub type Ranges = Weights;
 
+/// How finely weights are rounded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WeightBits {
+    /// Safe anywhere. Without VNNI, x86 adds pairs of products in 16 bits, which more would overflow.
+    Seven,
+    /// For processors that add in 32 bits.
+    Eight,
+}
+
+impl WeightBits {
+    fn largest(self) -> f32 {
+        match self {
+            Self::Seven => 64.0,
+            Self::Eight => 127.0,
+        }
+    }
+}
+
 /// How much of a channel's spread moves into the weights (SmoothQuant's alpha; Xiao et al. 2023).
 const SMOOTHING: f32 = 0.5;
 
@@ -60,14 +78,14 @@ pub fn has_massive_channel(range: &Tensor) -> bool {
 }
 
 /// Makes the layers named in `ranges` compute on bytes.
-pub fn quantise(graph: &mut Graph, ranges: &Ranges) -> Result<()> {
+pub fn quantise(graph: &mut Graph, ranges: &Ranges, bits: WeightBits) -> Result<()> {
     let readers = graph.reader_counts();
     let mut chosen = layers(graph);
     chosen.retain(|&layer| ranges.contains_key(&graph[layer].name));
     ensure!(chosen.len() == ranges.len(), "an int8 range names a layer that the network lacks");
     let plans: Vec<Plan> = chosen
         .par_iter()
-        .map(|&layer| Plan::new(graph, layer, &ranges[&graph[layer].name]))
+        .map(|&layer| Plan::new(graph, layer, &ranges[&graph[layer].name], bits))
         .collect::<Result<_>>()?;
     for (layer, plan) in chosen.into_iter().zip(plans) {
         let [mut input, weight] = [0, 1].map(|place| graph[layer].inputs[place]);
@@ -99,7 +117,7 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(graph: &Graph, layer: NodeId, range: &Tensor) -> Result<Self> {
+    fn new(graph: &Graph, layer: NodeId, range: &Tensor, bits: WeightBits) -> Result<Self> {
         let node = &graph[layer];
         let weight = graph.constant(node.inputs[1]).context("the weights are not bound")?;
         let channels = graph[node.inputs[0]].shape[channel_axis(graph, layer)];
@@ -115,7 +133,7 @@ impl Plan {
         let (mut bytes, mut steps) = (Vec::with_capacity(weight.values().len()), Vec::new());
         for row in weight.rows() {
             let row: Vec<f32> = row.iter().enumerate().map(|(c, w)| w / gain(c)).collect();
-            let step = row.iter().fold(1e-12, |most: f32, w| most.max(w.abs())) / 127.0;
+            let step = row.iter().fold(1e-12, |most: f32, w| most.max(w.abs())) / bits.largest();
             bytes.extend(row.iter().map(|w| (w / step).round() as i8));
             steps.push(step);
         }

@@ -3,5 +3,7 @@
 mod batch_norm;
 pub mod int8;
 pub mod low_rank;
+mod pointwise;
 
 pub use batch_norm::fold_batch_norms;
+pub use pointwise::convolve_int8_linears;

@@ -12,7 +12,10 @@ use std::{
 use anyhow::{Context, Result};
 use api::{CompiledModel, Core, Request};
 pub use install::look_for_openvino_in;
-use instar_nets::{Graph, Tensor, onnx};
+use instar_nets::{
+    Graph, Tensor, onnx,
+    passes::{convolve_int8_linears, int8::WeightBits},
+};
 
 use super::{Engine, Precision, Runner};
 use crate::{Progress, files::draft_beside};
@@ -21,7 +24,7 @@ use crate::{Progress, files::draft_beside};
 pub struct OpenVino {
     core: Core,
     description: String,
-    runs_int8: bool,
+    int8_weights: Option<WeightBits>,
     /// Compiled networks suit one processor, version and precision, so each has a folder.
     compiled: PathBuf,
 }
@@ -49,11 +52,11 @@ impl OpenVino {
         let description = format!("OpenVINO {}, {floats}", api::version()?);
         let processor = [core.get("FULL_DEVICE_NAME")?, core.get("OPTIMIZATION_CAPABILITIES")?];
         let machine = blake3::hash(format!("{description} {processor:?}").as_bytes()).to_hex();
-        let runs_int8 = precision == Precision::Auto && has_vnni();
+        let int8_weights = processors_int8_weights().filter(|_| precision == Precision::Auto);
         Ok(Self {
             core,
             description,
-            runs_int8,
+            int8_weights,
             compiled: cache.join("compiled").join(&machine[..16]),
         })
     }
@@ -63,13 +66,15 @@ impl OpenVino {
     }
 }
 
-/// Without these instructions, sums of 8-bit products saturate on x86.
-fn has_vnni() -> bool {
+fn processors_int8_weights() -> Option<WeightBits> {
     cfg_select! {
         target_arch = "x86_64" => {
-            is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni")
+            match is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni") {
+                true => Some(WeightBits::Eight),
+                false => is_x86_feature_detected!("avx2").then_some(WeightBits::Seven),
+            }
         }
-        _ => false,
+        _ => None,
     }
 }
 
@@ -78,11 +83,15 @@ impl Engine for OpenVino {
         self.description.clone()
     }
 
-    fn runs_int8(&self) -> bool {
-        self.runs_int8
+    fn int8_weights(&self) -> Option<WeightBits> {
+        self.int8_weights
     }
 
-    fn compile(&self, graph: Graph) -> Result<Box<dyn Runner>> {
+    fn compile(&self, mut graph: Graph) -> Result<Box<dyn Runner>> {
+        // Without VNNI, its int8 convolutions are twice as quick as its int8 linear layers.
+        if self.int8_weights == Some(WeightBits::Seven) {
+            convolve_int8_linears(&mut graph);
+        }
         let file = onnx::write(&graph)?;
         drop(graph);
         Ok(self.runner(self.core.compile(file).context("OpenVINO cannot compile the network")?))
