@@ -14,7 +14,7 @@ def convert(module: torch.nn.Module, size: int) -> ov.Model:
     """The network for one photo's bytes, as OpenCV holds them."""
     shape = (1, 3, size, size)
     module.eval()(torch.zeros(shape))
-    model = ov.convert_model(module, example_input=torch.zeros(shape), input=shape)
+    model = ov.convert_model(torch.export.export(module, (torch.zeros(shape),)), input=shape)
     steps = ov.preprocess.PrePostProcessor(model)
     steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
     steps.input().model().set_layout(ov.Layout("NCHW"))

@@ -61,7 +61,7 @@ pub fn teach(
         }
         Foundation::BackboneOf(model) => {
             let encoder = model.sole_namer()?.encoder.clone();
-            tuned = Some(model).filter(|_| !encoder.tuned_on.is_empty());
+            tuned = (!encoder.tuned_on.is_empty()).then_some(model);
             encoder.without_classifier().quantised_on(&training_photos(&sets), runtime)?
         }
         Foundation::Model(model) => return teach_more(sets, &model, syllabus, runtime),

@@ -180,10 +180,7 @@ impl Intake<'_> {
                             entry.map(|own| survey.add(&own, *model, placement)).transpose();
                         let receipt =
                             receipt.with_context(|| format!("cannot add {}", record.file))?;
-                        (
-                            Some(record).filter(|_| receipt.as_ref().is_none_or(|own| own.is_new)),
-                            receipt,
-                        )
+                        (receipt.as_ref().is_none_or(|own| own.is_new).then_some(record), receipt)
                     }
                 };
                 added.extend(hash.filter(|_| receipt.is_some()));

@@ -3,6 +3,7 @@
 mod detector;
 mod export;
 mod fusion;
+mod int8;
 mod metrics;
 mod networks;
 mod preprocessing;
