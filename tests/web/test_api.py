@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 import socket
@@ -104,9 +105,11 @@ def test_what_was_acknowledged_before_a_kill_is_there_once(tmp_path):
     chance, added, named = random.Random(0), set(), set()
     for _ in range(4):
         with Served(tmp_path / "survey") as server:
-            threading.Timer(chance.uniform(0.3, 0.8), server.process.kill).start()
             try:
-                while True:
+                for number in itertools.count():
+                    # However slow the machine, something is acknowledged first.
+                    if number == 1:
+                        threading.Timer(chance.uniform(0.1, 0.6), server.process.kill).start()
                     photo = server.add(BEE + chance.randbytes(8))
                     added.add(photo["id"])
                     named.add(server.name(photo["sightings"][:1], "mine")["action"])

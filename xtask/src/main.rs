@@ -4,6 +4,7 @@ mod archive;
 mod browser;
 mod python;
 mod starter;
+mod test;
 
 use std::path::{Path, PathBuf};
 
@@ -56,27 +57,7 @@ fn main() -> Result<()> {
     let own_folder = shell.var("CARGO_MANIFEST_DIR")?;
     let root = Path::new(&own_folder).parent().expect("xtask is in the workspace");
     match Task::parse() {
-        Task::Test { arguments } => {
-            shell.change_dir(root);
-            python::activate_tools(&shell, root)?;
-            // Tests run side by side, and libtorch's idle threads would spin on each other's cores.
-            shell.set_var("OMP_WAIT_POLICY", "passive");
-            // They load hundreds of networks, and huge pages spare most of the page faults.
-            shell.set_var("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
-            let is_whole = arguments.is_empty();
-            cmd!(shell, "cargo test --release --locked --workspace --no-fail-fast {arguments...}")
-                .run()?;
-            if is_whole {
-                browser::install(&shell)?;
-                // With `--tests`, what was compiled for them serves again.
-                cmd!(shell, "cargo build --release --locked --workspace --lib --tests").run()?;
-                let package = python::lay_out_package(&shell, root, &built_instar()?)?;
-                cmd!(shell, "pytest -q -p no:cacheprovider tests/web tests/python")
-                    .env("INSTAR", built_instar()?)
-                    .env("PYTHONPATH", package.path())
-                    .run()?;
-            }
-        }
+        Task::Test { arguments } => test::run(&shell, root, &arguments)?,
         Task::Install { arguments } => {
             python::activate_trainer(&shell, root)?;
             for package in ["instar-cli", "instar-torch"] {

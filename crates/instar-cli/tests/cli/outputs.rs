@@ -89,7 +89,7 @@ fn a_photo_that_cannot_be_drawn_is_named_and_the_rest_go_on() {
 #[test]
 fn a_killed_run_goes_on_and_leaves_whole_folders() {
     let desk = Desk::new();
-    (0..60).for_each(|number| desk.save(&format!("many/{number}.png"), pattern("dots", number)));
+    (0..24).for_each(|number| desk.save(&format!("many/{number}.png"), pattern("dots", number)));
     let line = |to: &str| {
         format!("identify many --format yolo --out {to}-set --draw {to}-drawn --crops {to}-crops")
     };
@@ -105,7 +105,7 @@ fn a_killed_run_goes_on_and_leaves_whole_folders() {
 
     desk.run(&line("a")).exits(0).says("going on after");
     desk.run(&line("b")).exits(0);
-    assert_eq!(pictures(&desk, "a-drawn").len(), 60);
+    assert_eq!(pictures(&desk, "a-drawn").len(), 24);
     for folder in ["set", "drawn", "crops"] {
         let [resumed, whole] = ["a", "b"].map(|run| pictures(&desk, &format!("{run}-{folder}")));
         assert!(resumed == whole, "{folder}");

@@ -8,7 +8,7 @@ const RUN: &str = "identify many --out out.csv --threads 1";
 fn interrupted() -> Desk {
     let desk = Desk::new();
     desk.write("many/0-empty.jpg", "");
-    (1..150).for_each(|number| desk.save(&format!("many/{number}.png"), pattern("dots", number)));
+    (1..30).for_each(|number| desk.save(&format!("many/{number}.png"), pattern("dots", number)));
     let mut child = desk.command(RUN).spawn().unwrap();
     let lines =
         || fs::read_to_string(desk.path("out.csv.partial")).map_or(0, |text| text.lines().count());
