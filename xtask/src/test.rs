@@ -1,8 +1,8 @@
 //! Running the tests.
 
-use std::{path::Path, process::Command};
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::{browser, built_instar, python};
@@ -16,29 +16,24 @@ pub fn run(shell: &Shell, root: &Path, arguments: &[String]) -> Result<()> {
     // They load hundreds of networks, and huge pages spare many of the page faults.
     shell.set_var("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
     let build = &quick_build();
-    let in_rust = cmd!(shell, "cargo test {build...} --no-fail-fast {arguments...}");
-    if !arguments.is_empty() {
-        return Ok(in_rust.run()?);
+    cmd!(shell, "cargo test {build...} --no-fail-fast {arguments...}").run()?;
+    if arguments.is_empty() {
+        browser::install(shell)?;
+        // With `--tests`, what was compiled for them serves again.
+        cmd!(shell, "cargo build {build...} --lib --tests").run()?;
+        let package = python::lay_out_package(shell, root, &built_instar()?)?;
+        cmd!(shell, "pytest -q -p no:cacheprovider tests/web tests/python")
+            .env("INSTAR", built_instar()?)
+            .env("PYTHONPATH", package.path())
+            .run()?;
     }
-
-    browser::install(shell)?;
-    // With `--tests`, what is compiled now serves them too.
-    cmd!(shell, "cargo build {build...} --lib --tests").run()?;
-    let package = python::lay_out_package(shell, root, &built_instar()?)?;
-    let pytest = cmd!(shell, "pytest -q -p no:cacheprovider tests/web tests/python")
-        .env("INSTAR", built_instar()?)
-        .env("PYTHONPATH", package.path());
-    // It mostly waits for browsers and servers, so it runs beside the others.
-    let mut in_python = Command::from(pytest).spawn()?;
-    let (in_rust, in_python) = (in_rust.run(), in_python.wait()?);
-    ensure!(in_python.success(), "the tests in Python failed");
-    Ok(in_rust?)
+    Ok(())
 }
 
-/// Options for a release build in which the crates that leave the arithmetic to others are barely
+/// Options for a release build in which the crates that leave the arithmetic to others are not
 /// optimised, since compiling them takes longer than running them.
 fn quick_build() -> Vec<String> {
-    let lightly = ["cli", "py", "reference", "survey", "torch"]
-        .map(|name| format!("--config=profile.release.package.instar-{name}.opt-level=1"));
-    ["--release", "--locked", "--workspace"].map(String::from).into_iter().chain(lightly).collect()
+    let plain = ["cli", "py", "survey", "torch"]
+        .map(|name| format!("--config=profile.release.package.instar-{name}.opt-level=0"));
+    ["--release", "--locked", "--workspace"].map(String::from).into_iter().chain(plain).collect()
 }
