@@ -33,7 +33,7 @@ pub fn run(shell: &Shell, root: &Path, arguments: &[String]) -> Result<()> {
 /// Options for a release build in which the crates that leave the arithmetic to others are not
 /// optimised, since compiling them takes longer than running them.
 fn quick_build() -> Vec<String> {
-    let plain = ["cli", "py", "survey", "torch"]
+    let plain = ["cli", "py", "torch"]
         .map(|name| format!("--config=profile.release.package.instar-{name}.opt-level=0"));
     ["--release", "--locked", "--workspace"].map(String::from).into_iter().chain(plain).collect()
 }
