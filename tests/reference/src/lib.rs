@@ -13,18 +13,6 @@ use instar_nets::{Tensor, Weights};
 use instar_torch::{Hardware, Torch, from_torch, train::Learner};
 use serde_json::Value;
 
-/// The backbones that differ from a smaller or equal one only in width, depth or weights.
-pub const LARGER: [&str; 8] = [
-    "dinov2-base",
-    "dinov2-base-registers",
-    "bioclip-2",
-    "maxvit-small",
-    "maxvit-base",
-    "xcit-small",
-    "deit-base",
-    "vit-base-21k",
-];
-
 /// A running script that answers each line of JSON with another. Importing torch is slow, so one
 /// serves a whole test.
 pub struct Reference {

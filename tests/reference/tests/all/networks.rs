@@ -6,7 +6,7 @@ use instar_nets::{
     checkpoint::{self, Backbone},
     passes::fold_batch_norms,
 };
-use instar_reference::{LARGER, Reference, difference, engines, numbers};
+use instar_reference::{Reference, difference, engines, numbers};
 use serde_json::json;
 
 const NONE: [&str; 0] = [];
@@ -36,9 +36,7 @@ fn check(reference: &mut Reference, backbone: &Backbone, size: usize, fold: bool
         let what = format!("{} at {size} on {}", backbone.name, engine.description());
         difference(&what, &ours, &numbers(&theirs["features"]), 1e-3)
     };
-    // Its smaller kin has shown that the engines agree, so one is enough to show that it loads.
-    let enough = if size == 224 && LARGER.contains(&backbone.name.as_str()) { 1 } else { 3 };
-    runtimes.into_iter().take(enough).filter_map(on_engine).collect()
+    runtimes.into_iter().filter_map(on_engine).collect()
 }
 
 #[test]

@@ -14,9 +14,7 @@ use instar_nets::{
     checkpoint::{self, Backbone},
     with_new_layers,
 };
-use instar_reference::{
-    LARGER, Reference, assert_close, assert_step_matches, cpu, distance, numbers,
-};
+use instar_reference::{Reference, assert_close, assert_step_matches, cpu, distance, numbers};
 use instar_torch::{
     Torch, from_torch,
     train::{Learner, Loss, classify::loss},
@@ -113,8 +111,19 @@ fn check_steps(reference: &mut Reference, changes: &str, rates: &[f64]) {
 #[test]
 fn one_step_matches_for_every_backbone() {
     let mut reference = Reference::start("training");
+    // These differ from a smaller row only in width and depth.
+    let larger = [
+        "dinov2-base",
+        "dinov2-base-registers",
+        "bioclip-2",
+        "maxvit-small",
+        "maxvit-base",
+        "xcit-small",
+        "deit-base",
+        "vit-base-21k",
+    ];
     for backbone in
-        Backbone::all().iter().filter(|backbone| !LARGER.contains(&backbone.name.as_str()))
+        Backbone::all().iter().filter(|backbone| !larger.contains(&backbone.name.as_str()))
     {
         let is_resizable = !matches!(backbone.name.as_str(), "vit-base" | "bioclip");
         let size = [112, 224]
