@@ -2,12 +2,9 @@
 
 mod api;
 mod install;
+mod shelf;
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-    sync::Mutex,
-};
+use std::{path::Path, sync::Mutex};
 
 use anyhow::{Context, Result};
 use api::{CompiledModel, Core, Request};
@@ -16,17 +13,17 @@ use instar_nets::{
     Graph, Tensor, onnx,
     passes::{convolve_int8_linears, int8::WeightBits},
 };
+use shelf::Shelf;
 
 use super::{Engine, Precision, Runner};
-use crate::{Progress, files::draft_beside};
+use crate::Progress;
 
 /// Intel's inference library, loaded while the program runs.
 pub struct OpenVino {
     core: Core,
     description: String,
     int8_weights: Option<WeightBits>,
-    /// Compiled networks suit one processor, version and precision, so each has a folder.
-    compiled: PathBuf,
+    shelf: Shelf,
 }
 
 impl OpenVino {
@@ -53,16 +50,12 @@ impl OpenVino {
         let processor = [core.get("FULL_DEVICE_NAME")?, core.get("OPTIMIZATION_CAPABILITIES")?];
         let machine = blake3::hash(format!("{description} {processor:?}").as_bytes()).to_hex();
         let int8_weights = processors_int8_weights().filter(|_| precision == Precision::Auto);
-        Ok(Self {
-            core,
-            description,
-            int8_weights,
-            compiled: cache.join("compiled").join(&machine[..16]),
-        })
+        let shelf = Shelf::new(cache.join("compiled"), &machine[..16]);
+        Ok(Self { core, description, int8_weights, shelf })
     }
 
     fn runner(&self, model: CompiledModel) -> Box<dyn Runner> {
-        Box::new(Compiled { idle: Mutex::default(), model, folder: self.compiled.clone() })
+        Box::new(Compiled { idle: Mutex::default(), model, shelf: self.shelf.clone() })
     }
 }
 
@@ -98,22 +91,14 @@ impl Engine for OpenVino {
     }
 
     fn restore(&self, key: &str) -> Option<Box<dyn Runner>> {
-        let path = self.compiled.join(key).read_dir().ok()?.next()?.ok()?.path();
-        let bytes = std::fs::read(&path).ok()?;
-        // OpenVINO would run damaged weights without a word, so a file is named by its hash.
-        let is_sound = path.file_name()? == blake3::hash(&bytes).to_hex().as_str();
-        let model = is_sound.then(|| self.core.import(bytes).ok()).flatten();
-        if model.is_none() {
-            let _ = std::fs::remove_file(path);
-        }
-        Some(self.runner(model?))
+        Some(self.runner(self.shelf.take(key, |bytes| self.core.import(bytes).ok())?))
     }
 }
 
 struct Compiled {
     idle: Mutex<Vec<Request>>,
     model: CompiledModel,
-    folder: PathBuf,
+    shelf: Shelf,
 }
 
 impl Runner for Compiled {
@@ -127,14 +112,6 @@ impl Runner for Compiled {
     }
 
     fn save(&self, key: &str) -> Result<()> {
-        let folder = self.folder.join(key);
-        let attempt = || {
-            std::fs::create_dir_all(&folder)?;
-            let draft = draft_beside(&folder)?.into_temp_path();
-            self.model.export(&draft)?;
-            let hash = blake3::Hasher::new().update_reader(File::open(&draft)?)?.finalize();
-            anyhow::Ok(draft.persist(folder.join(hash.to_hex().as_str()))?)
-        };
-        attempt().with_context(|| format!("cannot write in {}", self.folder.display()))
+        self.shelf.put(key, |path| self.model.export(path))
     }
 }
