@@ -1,6 +1,5 @@
 """From dropping photos to a chart, in Chromium."""
 
-import re
 import shutil
 
 import pytest
@@ -92,8 +91,7 @@ def teach(page):
     expect(page.locator(".trial tr").nth(1).locator("td").nth(1)).to_have_text("0")
     expect(page.locator(".card", has=page.locator(".trial"))).to_contain_text("In use")
     expect(page.get_by_role("button", name="Teach")).to_be_visible()
-    # Photos are sent three at a time, so which two are held out varies, and one may be left unsure.
-    expect(page.locator(".trial tr").nth(2)).to_have_text(re.compile("^After(200|101)$"))
+    expect(page.locator(".trial tr").nth(2)).to_have_text("After200")
 
 
 def set_a_threshold(page):

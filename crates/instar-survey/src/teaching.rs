@@ -129,8 +129,11 @@ fn corrected(db: &Connection) -> Result<BTreeMap<String, Vec<Exhibit>>> {
     for (name, label) in
         db.rows::<(i64, String)>("SELECT id, label FROM names WHERE model = ?", [PERSON])?
     {
-        let sql = "SELECT shown FROM insects WHERE name = ?
-                   ORDER BY (SELECT max(id) FROM corrections WHERE sighting = shown) DESC LIMIT ?";
+        // Within an action, photos go by their content: the order of their upload is a matter of chance.
+        let sql = "SELECT shown FROM insects JOIN sightings ON sightings.id = shown
+                   JOIN photos ON photos.id = sightings.photo WHERE insects.name = ?
+                   ORDER BY (SELECT max(action) FROM corrections WHERE sighting = shown) DESC, fingerprint, shown
+                   LIMIT ?";
         let newest: Vec<i64> = db.column(sql, (name, MOST_OF_A_NAME))?;
         let exhibits =
             newest.iter().rev().map(|&own| Exhibit::read(db, own)).collect::<Result<Vec<_>>>()?;
