@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The accuracy that stopping early may be expected to cost.
-const MOST_LOSS: f64 = 0.001;
+const MOST_LOSS: f64 = 0.002;
 
 /// A place to stop, after as many members as it has weights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
