@@ -15,6 +15,13 @@ BATCH = 32
 Photos = list[tuple[Path, int]]
 
 
+def autocast(device: str, wanted: bool = True) -> torch.autocast:
+    """A CPU without bf16 would emulate it, many times slower than f32, and flatter instar."""
+    has = torch.cpu.get_capabilities().get
+    pays = device != "cpu" or any(map(has, ("avx512_bf16", "amx_bf16", "bf16")))
+    return torch.autocast(device, torch.bfloat16, enabled=wanted and pays)
+
+
 def read(data: Path, split: str) -> Photos:
     """One split of IP102 lists, or of class folders."""
     if (listing := data / f"{split}.txt").exists():
@@ -56,7 +63,7 @@ def main(data: Path, epochs: int) -> None:
     start = time.perf_counter()
     for _ in range(epochs):
         for inputs, labels in batches(train, training=True):
-            with torch.autocast("cpu", torch.bfloat16):
+            with autocast("cpu"):
                 loss = torch.nn.functional.cross_entropy(model(inputs), labels)
             optimiser.zero_grad()
             loss.backward()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import timm
 import torch
-from peer_finetune import Photos, read
+from peer_finetune import Photos, autocast, read
 from PIL import Image
 from torchvision import transforms
 
@@ -74,7 +74,7 @@ def main(data: Path, recipe: str, device: str, epochs: int, tuned: bool) -> None
             if li_net:
                 share = torch.distributions.Beta(0.2, 0.2).sample().item()
                 inputs, targets = (rows.roll(1, 0).lerp(rows, share) for rows in (inputs, targets))
-            with torch.autocast(device, torch.bfloat16, enabled=tuned):
+            with autocast(device, wanted=tuned):
                 logits = model(inputs).view(-1, classes, centres).amax(2)
                 loss = torch.nn.functional.cross_entropy(logits, targets)
             optimiser.zero_grad()
