@@ -17,7 +17,7 @@ use crate::{
 
 /// Part of every cache key. Raise it when a pass, the ONNX writer, photo decoding or the search for
 /// insects changes results.
-const PIPELINE_REVISION: u32 = 2;
+const PIPELINE_REVISION: u32 = 3;
 
 /// Which engine runs the networks.
 #[derive(Default)]

@@ -1,12 +1,12 @@
 //! The AV1 pictures inside an AVIF, through rav1d.
 
-use heic_rs::{ChromaFormat, hevc::Frame};
+use heic_rs::{
+    ChromaFormat,
+    hevc::{Frame, VideoSignal},
+};
 use re_rav1d::{Decoder, Error, PixelLayout, PlanarImageComponent, Settings, pixel::YUVRange};
 
-use super::{
-    Fault,
-    heif::{Picture, Signal},
-};
+use super::{Fault, heif::Picture};
 use crate::photo::MAX_PIXELS;
 
 pub(super) fn decode(data: Vec<u8>) -> Result<Picture, Fault> {
@@ -21,8 +21,12 @@ pub(super) fn decode(data: Vec<u8>) -> Result<Picture, Fault> {
     let mut decoder = Decoder::with_settings(&settings)?;
     decoder.send_data(data, None, None, None)?;
     let picture = decoder.get_picture()?;
-    let signal = Signal {
-        matrix: picture.matrix_coefficients() as u16,
+    let signal = VideoSignal {
+        description: Some([
+            picture.color_primaries() as u8,
+            picture.transfer_characteristic() as u8,
+            picture.matrix_coefficients() as u8,
+        ]),
         full_range: picture.color_range() == YUVRange::Full,
     };
     Ok(Picture { frame: frame(&picture), signal })

@@ -1,8 +1,13 @@
 //! HEIC and AVIF: one container, HEIF, holding pictures coded in HEVC or in AV1.
 
 use heic_rs::{
-    Brand, Error, MatrixCoefficients, Mirror, Nclx, PixelLayout, Range, Transform, color,
-    context::Context, ftyp::FileType, grid, hevc::Frame, meta, transform,
+    Brand, Error, Mirror, Nclx, PixelLayout, Transform, color,
+    context::Context,
+    decode::pick_nclx,
+    ftyp::FileType,
+    grid,
+    hevc::{Frame, VideoSignal},
+    meta, transform,
 };
 
 use super::{ColourSpace, Exif, Fault, Header, Orientation, Pixels, av1, hevc};
@@ -11,35 +16,8 @@ use crate::photo::MAX_PIXELS;
 /// Decoded samples in YCbCr.
 pub(super) struct Picture {
     pub frame: Frame,
-    pub signal: Signal,
-}
-
-/// How YCbCr samples were made from RGB.
-#[derive(Clone, Copy)]
-pub(super) struct Signal {
-    /// A code point of ITU-T H.273.
-    pub matrix: u16,
-    pub full_range: bool,
-}
-
-impl Signal {
-    /// The container's word counts before the bitstream's.
-    fn overridden_by(self, container: Option<Nclx>) -> Self {
-        container.map_or(self, |nclx| Self {
-            matrix: nclx.matrix_code,
-            full_range: nclx.range == Range::Full,
-        })
-    }
-
-    fn to_nclx(self) -> Nclx {
-        let matrix = match MatrixCoefficients::from_code(self.matrix) {
-            // As in libheif and libavif. heic-rs would take BT.709.
-            MatrixCoefficients::Unspecified => MatrixCoefficients::Bt601,
-            matrix => matrix,
-        };
-        let range = if self.full_range { Range::Full } else { Range::Limited };
-        Nclx { matrix, matrix_code: self.matrix, range, ..Nclx::default() }
-    }
+    /// How the bitstream says that they were made from RGB.
+    pub signal: VideoSignal,
 }
 
 pub(super) fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
@@ -49,7 +27,7 @@ pub(super) fn read_header(bytes: &[u8]) -> Result<Header, Fault> {
     let (width, height) = file.coded_size(item, &properties)?;
     let (width, height) =
         transform::transformed_size(width, height, &crops(&properties.transforms))?;
-    let colour = match (properties.icc, properties.nclx) {
+    let colour = match (file.declared_icc(item)?, file.declared_nclx(item)?) {
         (Some(profile), _) => ColourSpace::Icc(profile.to_vec()),
         (None, Some(Nclx { primaries, transfer, .. })) => {
             ColourSpace::Coded { primaries, transfer }
@@ -79,7 +57,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Pixels, Fault> {
         .map(|alpha| alpha.frame);
 
     let layout = if alpha.is_some() { PixelLayout::Rgba8 } else { PixelLayout::Rgb8 };
-    let image = color::convert(&frame, alpha.as_ref(), signal.to_nclx(), layout, MAX_PIXELS, None)?;
+    let nclx = pick_nclx(file.declared_nclx(item)?, Some(signal));
+    let image = color::convert(&frame, alpha.as_ref(), nclx, layout, MAX_PIXELS, None)?;
     let image = transform::apply_all(image, &crops(&properties.transforms))?;
     Ok(match alpha {
         Some(_) => Pixels::from_rgba(image.width, image.height, &image.data),
@@ -120,19 +99,18 @@ fn decode_item(file: &Context, item: u32) -> Result<Picture, Fault> {
         signals.push(signal);
     }
     let frame = grid::compose(&layout, &frames, MAX_PIXELS)?;
-    Ok(Picture { frame, signal: signals[0].overridden_by(file.props(item)?.nclx) })
+    Ok(Picture { frame, signal: signals[0] })
 }
 
 fn decode_picture(file: &Context, item: u32) -> Result<Picture, Fault> {
     let properties = file.props(item)?;
     let data = file.item_data(item)?;
     let is_av1 = file.meta.item(item).is_some_and(|info| &info.item_type == b"av01");
-    let Picture { frame, signal } = match &properties.hvcc {
-        Some(config) => hevc::decode(config, &data)?,
-        None if is_av1 => av1::decode(data.into_owned())?,
-        None => return Err(Fault::unsupported("it is coded in neither HEVC nor AV1")),
-    };
-    Ok(Picture { frame, signal: signal.overridden_by(properties.nclx) })
+    match &properties.hvcc {
+        Some(config) => hevc::decode(config, &data),
+        None if is_av1 => av1::decode(data.into_owned()),
+        None => Err(Fault::unsupported("it is coded in neither HEVC nor AV1")),
+    }
 }
 
 /// The standard puts crops before turns and mirrors, so they apply to the stored pixels.
